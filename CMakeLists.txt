@@ -1,0 +1,48 @@
+cmake_minimum_required(VERSION 3.20)
+
+file(STRINGS include/cti.h version_line REGEX "define CTI_PACKAGE_VERSION")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(cti VERSION ${version} LANGUAGES C ASM)
+
+option(CTI_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(CTI_WERROR "Treat warnings as errors" OFF)
+option(BUILD_TESTING "Build the tests" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
+                    "$<$<BOOL:${CTI_WERROR}>:-Werror>" -ffunction-sections -fdata-sections)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+
+# Targets opt in, because what is loaded into other people's programs must never be sanitized.
+add_library(sanitizers INTERFACE)
+if(CTI_SANITIZE)
+  set(flags -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_compile_options(sanitizers INTERFACE ${flags})
+  target_link_options(sanitizers INTERFACE ${flags})
+endif()
+
+# The build tree has the shape of an installed one, so either can be used as a prefix.
+set(CTI_LIBEXEC libexec/cti)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ARCHIVE REQUIRED IMPORTED_TARGET libarchive)
+pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
+pkg_check_modules(EVENT REQUIRED IMPORTED_TARGET libevent_core libevent_openssl)
+pkg_check_modules(SSL REQUIRED IMPORTED_TARGET libssl libcrypto)
+
+add_subdirectory(src/common)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

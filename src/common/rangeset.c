@@ -1,0 +1,189 @@
+#include "common/rangeset.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+void rangeset_clear(struct rangeset *set)
+{
+    free(set->ranges);
+    *set = (struct rangeset){0};
+}
+
+static void replace(struct rangeset *set, struct rangeset with)
+{
+    free(set->ranges);
+    *set = with;
+}
+
+/* RANGE must not start before the last one does. */
+static void append(struct rangeset *set, struct range range)
+{
+    struct range *last = set->count ? &set->ranges[set->count - 1] : NULL;
+
+    if (!last || range.first > last->last + 1)
+        *APPEND(set->ranges, set->count) = range;
+    else if (range.last > last->last)
+        last->last = range.last;
+}
+
+/* The index of the first range that ends at or after MEMBER. */
+static size_t search(const struct rangeset *set, int64_t member)
+{
+    size_t low = 0, high = set->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (set->ranges[middle].last < member)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void rangeset_add_range(struct rangeset *set, uint32_t first, uint32_t last)
+{
+    rangeset_unite(set, &(struct rangeset){&(struct range){first, last}, 1});
+}
+
+void rangeset_add(struct rangeset *set, uint32_t member)
+{
+    rangeset_add_range(set, member, member);
+}
+
+void rangeset_unite(struct rangeset *set, const struct rangeset *other)
+{
+    if (!other->count)
+        return;
+    if (!set->count || other->ranges[0].first >= set->ranges[set->count - 1].first) {
+        for (size_t i = 0, count = other->count; i < count; i++)
+            append(set, other->ranges[i]);
+        return;
+    }
+
+    struct rangeset both = {0};
+    for (size_t i = 0, j = 0; i < set->count || j < other->count;) {
+        bool mine =
+            j == other->count || (i < set->count && set->ranges[i].first < other->ranges[j].first);
+        append(&both, mine ? set->ranges[i++] : other->ranges[j++]);
+    }
+    replace(set, both);
+}
+
+void rangeset_subtract(struct rangeset *set, const struct rangeset *other)
+{
+    struct rangeset rest = {0};
+
+    for (size_t i = 0; i < set->count; i++) {
+        struct range left = set->ranges[i];
+        for (size_t j = search(other, left.first);
+             j < other->count && other->ranges[j].first <= left.last; j++) {
+            if (other->ranges[j].first > left.first)
+                append(&rest, (struct range){left.first, other->ranges[j].first - 1});
+            left.first = other->ranges[j].last + 1;
+        }
+        if (left.first <= left.last)
+            append(&rest, left);
+    }
+    replace(set, rest);
+}
+
+void rangeset_intersect(struct rangeset *set, const struct rangeset *other)
+{
+    AUTO_RANGESET struct rangeset outside = {0};
+
+    rangeset_unite(&outside, set);
+    rangeset_subtract(&outside, other);
+    rangeset_subtract(set, &outside);
+}
+
+int64_t rangeset_next(const struct rangeset *set, int64_t from)
+{
+    size_t i = search(set, from);
+    if (i == set->count)
+        return -1;
+    return set->ranges[i].first > from ? set->ranges[i].first : from;
+}
+
+bool rangeset_contains(const struct rangeset *set, uint32_t member)
+{
+    return rangeset_next(set, member) == member;
+}
+
+bool rangeset_overlaps(const struct rangeset *set, const struct rangeset *other)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        int64_t next = rangeset_next(other, set->ranges[i].first);
+        if (next >= 0 && next <= set->ranges[i].last)
+            return true;
+    }
+    return false;
+}
+
+size_t rangeset_size(const struct rangeset *set)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < set->count; i++)
+        size += set->ranges[i].last - set->ranges[i].first + 1;
+    return size;
+}
+
+static bool parse_member(const char **text, uint32_t *member)
+{
+    char *end;
+
+    if (!isdigit((unsigned char)**text))
+        return false;
+    unsigned long long value = strtoull(*text, &end, 10);
+    *text = end;
+    *member = (uint32_t)value;
+    return value <= RANGESET_MAX;
+}
+
+static bool parse_range(const char **text, struct range *range)
+{
+    if (!parse_member(text, &range->first))
+        return false;
+    range->last = range->first;
+    if (**text != '-')
+        return true;
+    ++*text;
+    return parse_member(text, &range->last) && range->first <= range->last;
+}
+
+static int by_first(const void *a, const void *b)
+{
+    const struct range *left = a, *right = b;
+    return (left->first > right->first) - (left->first < right->first);
+}
+
+int rangeset_parse(struct rangeset *set, const char *text)
+{
+    AUTO_FREE struct range *ranges = NULL;
+    AUTO_RANGESET struct rangeset parsed = {0};
+    size_t count = 0;
+    const char *at = text;
+
+    do {
+        if (!parse_range(&at, APPEND(ranges, count)) || (*at && *at != ','))
+            return failure("'%.100s' is not a set of ranks; write one like 0-3,8", text);
+    } while (*at++);
+
+    qsort(ranges, count, sizeof *ranges, by_first);
+    for (size_t i = 0; i < count; i++)
+        append(&parsed, ranges[i]);
+    rangeset_unite(set, &parsed);
+    return 0;
+}
+
+char *rangeset_format(const struct rangeset *set)
+{
+    char *text = xcalloc(set->count + 1, sizeof "2147483647-2147483647"), *end = text;
+
+    for (size_t i = 0; i < set->count; i++) {
+        end += sprintf(end, i ? ",%u" : "%u", set->ranges[i].first);
+        if (set->ranges[i].last > set->ranges[i].first)
+            end += sprintf(end, "-%u", set->ranges[i].last);
+    }
+    return xrealloc(text, (size_t)(end - text) + 1, 1);
+}
