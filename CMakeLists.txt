@@ -41,6 +41,7 @@ pkg_check_modules(EVENT REQUIRED IMPORTED_TARGET libevent_core libevent_openssl)
 pkg_check_modules(SSL REQUIRED IMPORTED_TARGET libssl libcrypto)
 
 add_subdirectory(src/common)
+add_subdirectory(src/frontend/elf)
 
 if(BUILD_TESTING)
   enable_testing()

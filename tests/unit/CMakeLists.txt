@@ -5,3 +5,7 @@ function(cti_unit_test name)
   add_test(NAME unit.${name} COMMAND test_${name})
   set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 60)
 endfunction()
+
+cti_unit_test(elf cti_elf)
+target_compile_definitions(test_elf PRIVATE COMPILER="${CMAKE_C_COMPILER}"
+                                            CMAKE_PROGRAM="${CMAKE_COMMAND}")
