@@ -1,6 +1,7 @@
 # What needs only libc.
 add_library(common STATIC
   error.c
+  hostlist.c
   memory.c
   rangeset.c
   strv.c
