@@ -42,6 +42,7 @@ pkg_check_modules(SSL REQUIRED IMPORTED_TARGET libssl libcrypto)
 
 add_subdirectory(src/common)
 add_subdirectory(src/frontend/elf)
+include(src/daemon/inject.cmake)
 
 if(BUILD_TESTING)
   enable_testing()
