@@ -13,6 +13,7 @@
 
 #include "common/strv.h"
 #include "frontend/elf/dependencies.h"
+#include "frontend/elf/loader_cache.h"
 #include "frontend/elf/symbols.h"
 
 static char scratch[] = "/tmp/cti-test-elf-XXXXXX";
@@ -25,7 +26,7 @@ static void shell(const char *script)
                 "library() { mkdir -p \"${1%%/*}\";"
                 "  link -shared empty.o -Wl,-soname,\"${1##*/}\" -o \"$@\"; }; %s",
                 script);
-    assert_int_equal(system(command), 0); /* NOLINT(cert-env33-c) */
+    assert_int_equal(system(command), 0);
 }
 
 static int enter_scratch(void **state)
@@ -72,7 +73,7 @@ static void assert_as_ldd(const char *program, const char *library_path)
         "LD_LIBRARY_PATH='%s' ldd %s | grep -Ev 'vdso|ld-linux|lib(c|m|dl|rt|pthread|util|resolv)"
         "\\.so'",
         library_path, program);
-    FILE *output = popen(command, "r"); /* NOLINT(cert-env33-c) */
+    FILE *output = popen(command, "r");
     char line[1024];
 
     assert_non_null(output);
@@ -162,7 +163,7 @@ static void other_kinds_of_file(void **state)
         AUTO_FREE char *found = ours(without[i], NULL);
         assert_string_equal(found, "");
     }
-    const char *refused[] = {"fifo", "absent", "links"};
+    const char *refused[] = {"fifo", "absent", "a"};
     for (size_t i = 0; i < COUNT_OF(refused); i++) {
         assert_int_equal(elf_dependencies(refused[i], NULL, NULL, &list, &count), -1);
         assert_null(elf_symbols_open(refused[i]));
@@ -184,6 +185,27 @@ static void finding_a_library(void **state)
     assert_non_null(of_system);
     assert_null(elf_find_library("libleaf.so", "b", "/"));
     assert_non_null(strstr(error_text(), "LD_LIBRARY_PATH"));
+}
+
+static void cache_formats(void **state)
+{
+    (void)state;
+    const char *caches[] = {"root/new", "root/compat", "root/cut", "main.c", "absent"};
+
+    shell(
+        "mkdir root; cp -r a root; echo /a >root/conf;"
+        "for format in new compat; do /sbin/ldconfig -r root -f /conf -c $format -C /$format; done;"
+        "head -c 60 root/new >root/cut");
+    for (size_t i = 0; i < COUNT_OF(caches); i++) {
+        AUTO(loader_cache_clear) struct loader_cache cache;
+        size_t position = 0;
+
+        loader_cache_read(&cache, caches[i]);
+        if (i < 2)
+            assert_string_equal(loader_cache_next(&cache, "libleaf.so", &position),
+                                "/a/libleaf.so");
+        assert_null(loader_cache_next(&cache, "libleaf.so", &position));
+    }
 }
 
 static void symbols(void **state)
@@ -242,6 +264,7 @@ int main(void)
         cmocka_unit_test(other_architectures_are_passed_over),
         cmocka_unit_test(other_kinds_of_file),
         cmocka_unit_test(finding_a_library),
+        cmocka_unit_test(cache_formats),
         cmocka_unit_test(symbols),
         cmocka_unit_test(damaged_files),
     };

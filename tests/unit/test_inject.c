@@ -196,7 +196,6 @@ static void a_32_bit_program_is_refused(void **state)
     (void)state;
 #ifdef __x86_64__
     const char *program = SUBJECTS "/inject_32";
-    /* NOLINTNEXTLINE(cert-env33-c) */
     if (system(SUBJECTS "/inject_32") != W_EXITCODE(SUBJECT_WELL, 0))
         skip(); /* this kernel runs none */
     for (enum way way = 0; way < WAYS; way++) {
@@ -216,7 +215,7 @@ static FILE *debug(pid_t pid, const char *commands)
 {
     AUTO_FREE char *command = xformat(
         "exec gdb -nx -batch -iex 'set debuginfod enabled off' -p %d %s 2>&1", pid, commands);
-    return popen(command, "r"); /* NOLINT(cert-env33-c) */
+    return popen(command, "r");
 }
 
 static void await_text(FILE *output, const char *text)
