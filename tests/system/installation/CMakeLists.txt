@@ -1,0 +1,10 @@
+# Another project, which finds the installed one.
+cmake_minimum_required(VERSION 3.20)
+project(tool C)
+
+find_package(cti 2 REQUIRED)
+add_executable(tool tool.c)
+target_link_libraries(tool PRIVATE cti::fe cti::be)
+
+add_executable(load load.c)
+target_include_directories(load PRIVATE $<TARGET_PROPERTY:cti::fe,INTERFACE_INCLUDE_DIRECTORIES>)

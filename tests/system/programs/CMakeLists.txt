@@ -1,0 +1,55 @@
+add_executable(probe probe.c)
+target_link_libraries(probe PRIVATE commontools_be commontools_fe common)
+cti_install_test_program(probe)
+
+# Ranks stand for other people's programs, so they are not sanitized.
+foreach(name rank rank-asan rank-early rank-unloadable)
+  add_executable(${name} rank.c)
+  cti_install_test_program(${name})
+endforeach()
+target_compile_options(rank-asan PRIVATE -fsanitize=address)
+target_link_options(rank-asan PRIVATE -fsanitize=address)
+
+add_executable(rank-static rank.c)
+target_link_options(rank-static PRIVATE -static)
+install(TARGETS rank-static DESTINATION tests COMPONENT tests EXCLUDE_FROM_ALL)
+
+# The second of these libraries is never installed.
+add_library(early SHARED early.c)
+add_library(missing SHARED early.c)
+set_target_properties(early missing PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+cti_install_test_program(early)
+target_link_libraries(rank-early PRIVATE -Wl,--no-as-needed early)
+target_link_libraries(rank-unloadable PRIVATE -Wl,--no-as-needed missing)
+
+foreach(mpi_and_module mpich:mpich openmpi:ompi-c)
+  string(REPLACE ":" ";" pair ${mpi_and_module})
+  list(POP_FRONT pair mpi module)
+  pkg_check_modules(TEST_${mpi} QUIET IMPORTED_TARGET ${module})
+  if(TEST_${mpi}_FOUND)
+    add_executable(rank-${mpi} rank.c)
+    target_compile_definitions(rank-${mpi} PRIVATE WITH_MPI)
+    target_link_libraries(rank-${mpi} PRIVATE PkgConfig::TEST_${mpi})
+    cti_install_test_program(rank-${mpi})
+    set_target_properties(rank-${mpi} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  endif()
+endforeach()
+
+# valueN/showN prints N, by way of libouter.so.1 and libinner.so.1 in valueN/lib.
+foreach(n 1 2)
+  add_library(inner${n} SHARED value.c)
+  add_library(outer${n} SHARED value.c)
+  add_executable(show${n} value.c)
+  target_compile_definitions(inner${n} PRIVATE INNER=${n})
+  target_compile_definitions(outer${n} PRIVATE OUTER)
+  target_link_libraries(outer${n} PRIVATE inner${n})
+  target_link_libraries(show${n} PRIVATE outer${n})
+  foreach(library inner outer)
+    set_target_properties(${library}${n} PROPERTIES
+                          OUTPUT_NAME ${library} VERSION 1.0.${n} SOVERSION 1 INSTALL_RPATH $ORIGIN
+                          LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/value${n})
+  endforeach()
+  set_target_properties(show${n} PROPERTIES INSTALL_RPATH $ORIGIN/lib)
+  install(TARGETS inner${n} outer${n} DESTINATION tests/value${n}/lib COMPONENT tests EXCLUDE_FROM_ALL)
+  install(TARGETS show${n} DESTINATION tests/value${n} COMPONENT tests EXCLUDE_FROM_ALL)
+endforeach()
