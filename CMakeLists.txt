@@ -48,3 +48,8 @@ if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+if(TARGET commontools_fe)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+endif()
