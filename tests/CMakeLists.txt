@@ -2,6 +2,4 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 add_subdirectory(unit)
 add_subdirectory(pals)
-if(TARGET commontools_fe)
-  add_subdirectory(system)
-endif()
+add_subdirectory(system)

@@ -122,6 +122,21 @@ int strv_add_words(char ***list, const char *text)
     return 0;
 }
 
+char *shell_quote(const char *text)
+{
+    char *quoted = xcalloc(4 * strlen(text) + 3, 1), *end = quoted;
+
+    *end++ = '\'';
+    for (; *text; text++) {
+        if (*text == '\'')
+            end = stpcpy(end, "'\\''");
+        else
+            *end++ = *text;
+    }
+    *end = '\'';
+    return quoted;
+}
+
 const char *env_get(char *const *env, const char *name)
 {
     size_t length = strlen(name);

@@ -29,6 +29,9 @@ char **strv_split(const char *text, const char *separators);
 /* Adds the words of TEXT, which may be NULL, heeding quotes and backslashes. */
 int strv_add_words(char ***list, const char *text);
 
+/* TEXT as one word for a shell. */
+char *shell_quote(const char *text);
+
 /* Environments. env_get gives NULL for an unset name; env_value also for an empty value. */
 const char *env_get(char *const *env, const char *name);
 const char *env_value(char *const *env, const char *name);

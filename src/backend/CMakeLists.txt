@@ -1,0 +1,1 @@
+cti_library(be backend.c channel.c)

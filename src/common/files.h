@@ -1,0 +1,34 @@
+/* Whole-file operations. Failures name the path, and leave errno set. */
+#ifndef CTI_FILES_H
+#define CTI_FILES_H
+
+#include <stdbool.h>
+#include <sys/stat.h>
+
+#include "common/memory.h"
+
+/* The contents, followed by a NUL. SIZE may be NULL. */
+char *file_read(const char *path, size_t *size);
+
+int file_write_all(int fd, const void *data, size_t size);
+
+/* Makes PATH appear whole, or stay as it was. */
+int file_replace(const char *path, const void *data, size_t size, mode_t mode);
+
+/* Removes whatever is at PATH, following no link. */
+void file_remove_tree(const char *path);
+
+/* Whether two readings show the same file with no write in between. */
+bool file_unchanged(const struct stat *before, const struct stat *after);
+
+/* PATH made absolute from DIRECTORY. */
+char *path_from(const char *directory, const char *path);
+
+/* The regular file that NAME stands for, on which access(MODE) succeeds: NAME itself if it has a
+ * slash, else the first match in SEARCH_PATH. Relative paths count from DIRECTORY. */
+char *path_search(const char *name, const char *search_path, const char *directory, int mode);
+
+/* BYTES random bytes as hexadecimal text. */
+char *random_text(size_t bytes);
+
+#endif

@@ -1,0 +1,51 @@
+/* What /proc says about other processes. Any of them may end at any time: that is NULL or -1. */
+#ifndef CTI_PROC_H
+#define CTI_PROC_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct proc_status {
+    char state;
+    pid_t parent, session;
+    uint64_t started;     /* in clock ticks since boot */
+    uint64_t stack_start; /* where exec put argc; 0 without the right to look */
+};
+
+struct pid_list {
+    pid_t *pids;
+    size_t count;
+};
+
+#define AUTO_PIDS __attribute__((cleanup(pid_list_clear)))
+void pid_list_clear(struct pid_list *list);
+
+int proc_status(pid_t pid, struct proc_status *status);
+
+/* The contents of /proc/PID/NAME. */
+char *proc_read(pid_t pid, const char *name, size_t *size);
+
+char *proc_executable(pid_t pid);
+char **proc_arguments(pid_t pid);
+char **proc_environment(pid_t pid);
+
+/* Whether the process, its executable or its script goes by NAME. */
+bool proc_is_named(pid_t pid, const char *name);
+
+struct pid_list proc_owned(void); /* this user's processes */
+struct pid_list proc_children(pid_t pid);
+struct pid_list proc_descendants(pid_t pid); /* parents before their children */
+
+/* A descriptor that names one process for good, and polls readable once it has ended. */
+int proc_open(pid_t pid);
+int proc_signal(int pidfd, int signal);
+bool proc_ended(int pidfd);
+
+/* Kills every descendant of this process, a subreaper, and returns when they are gone. */
+void proc_kill_descendants(void);
+
+/* A wait status as a shell gives it: the exit code, or 128 plus the signal. */
+int shell_status(int wait_status);
+
+#endif

@@ -1,0 +1,73 @@
+/* What the agent and the node daemons say to each other. Each comment lists the fields in order. */
+#ifndef CTI_PROTOCOL_H
+#define CTI_PROTOCOL_H
+
+#include <stdint.h>
+
+enum {
+    PROTOCOL_VERSION = 1
+};
+
+#define NO_NODE UINT32_MAX
+
+/* Starts the name of every directory that we make on a node. */
+#define WORKDIR_PREFIX "cti-job-"
+
+/* How a daemon is given its key, and how it starts a line that says why it could not join. */
+#define KEY_VARIABLE "CTI_DAEMON_KEY"
+#define DAEMON_FAILED "cti-daemon failed on "
+
+enum message {
+    MESSAGE_HELLO,   /* to the agent: version, name, port; for each directory, room and fault */
+    MESSAGE_PLACE,   /* from the agent: node, fan-out, the parent's address ("" for itself), port */
+    MESSAGE_JOIN,    /* to a parent: node */
+    MESSAGE_WELCOME, /* from that parent */
+    MESSAGE_PLACED,  /* to the agent: whether this link stays, as the parent was out of reach */
+    MESSAGE_RECALL,  /* from the agent, on a link of its own: leave your parent and join me */
+    MESSAGE_REQUEST, /* down: id, operation, seconds, nodes, count of (node, part), the body */
+    MESSAGE_RESULT,  /* up: id, fold of enum result */
+    MESSAGE_NOTICES  /* up: fold of enum notice */
+};
+
+enum operation {
+    OP_SETUP,           /* struct job_setup; part: the node's name, its (rank, pid) pairs */
+    OP_FIND_RANKS,      /* whether to search; part: pairs. Done: size, pairs. Replies: programs */
+    OP_RUN,             /* argv. Done: its output */
+    OP_RELEASE,         /* nothing */
+    OP_SIGNAL,          /* signal, ranks */
+    OP_END_RANKS,       /* grace */
+    OP_QUIT,            /* whether the ranks end too */
+    OP_CREATE_SESSION,  /* session */
+    OP_DESTROY_SESSION, /* session */
+    OP_OFFER,           /* session, whether to deduplicate, offers. Done: the numbers wanted */
+    OP_CHUNK,           /* session, sequence number, more of the archive */
+    OP_COMMIT,          /* session, whether to keep what came, the lock file's name */
+    OP_START_TOOL,      /* struct tool_start */
+    OP_STOP_TOOL,       /* tool */
+    OP_ASK,             /* tool, ranks, question. Replies: the tool's */
+    OP_COUNT
+};
+
+enum result {
+    RESULT_DONE,   /* by node: the operation's answer */
+    RESULT_FAILED, /* by node: why */
+    RESULT_REPLY,  /* by rank */
+    RESULT_ABSENT  /* by node: why it gave no result. Only the agent adds these */
+};
+
+enum notice {
+    NOTICE_HELD,        /* by rank; the tag is the job's size, where the ranks know it */
+    NOTICE_NOT_HELD,    /* by rank: why, which fails the launch */
+    NOTICE_RANKS_ENDED, /* by rank, once all on a node have */
+    NOTICE_NODE_LOST,   /* by node: why */
+    NOTICE_TOOL_ENDED,  /* by node, tagged with the tool: its shell status, as text */
+    NOTICE_FROM_TOOL    /* by rank, tagged with the tool */
+};
+
+/* Between SIGTERM and SIGKILL. */
+enum {
+    TOOL_GRACE_SECONDS = 10,
+    RANK_GRACE_SECONDS = 3
+};
+
+#endif

@@ -1,0 +1,11 @@
+/* TLS 1.3 in which both ends prove a pre-shared key, and there are no certificates. */
+#ifndef CTI_TLS_H
+#define CTI_TLS_H
+
+#include <openssl/ssl.h>
+#include <stdbool.h>
+
+/* One end of a connection. KEY, hexadecimal text, must outlive the handshake. */
+SSL *tls_create(const char *key, bool dialling);
+
+#endif

@@ -1,0 +1,29 @@
+add_library(inject STATIC inject.c inject_${CMAKE_SYSTEM_PROCESSOR}.S)
+target_link_libraries(inject PUBLIC common)
+
+add_library(gate_rules STATIC gate/meeting.c gate/programs.c)
+target_link_libraries(gate_rules PRIVATE guest)
+
+add_library(gate MODULE gate/exec.c gate/gate.c)
+target_link_libraries(gate PRIVATE gate_rules guest)
+# Bound at load, since its exec hooks run after vfork.
+target_link_options(gate PRIVATE LINKER:-z,now)
+set_target_properties(gate PROPERTIES PREFIX "" OUTPUT_NAME cti-gate-before-libasan
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CTI_LIBEXEC})
+install(TARGETS gate LIBRARY DESTINATION ${CTI_LIBEXEC})
+
+cti_helper(cti-daemon
+  barrier.c
+  catch.c
+  channel.c
+  discover.c
+  intake.c
+  janitor.c
+  main.c
+  ranks.c
+  sessions.c
+  tools.c
+  uplink.c
+  workdir.c
+)
+target_link_libraries(cti-daemon PRIVATE gate_rules inject loop cti_archive)

@@ -1,0 +1,267 @@
+#include "daemon/barrier.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/queue.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "common/log.h"
+#include "common/proc.h"
+#include "common/task.h"
+#include "daemon/catch.h"
+#include "daemon/discover.h"
+#include "daemon/gate/meeting.h"
+#include "daemon/workdir.h"
+
+/* A connection from the gate. */
+struct visitor {
+    LIST_ENTRY(visitor) list;
+    struct event *watch;
+    pid_t pid;
+    bool waiting;
+};
+
+static struct {
+    bool closed, listed;
+    struct event *socket;
+    int page; /* its first byte turns to 1 at the release */
+    LIST_HEAD(, visitor) visitors;
+    size_t held;
+} barrier;
+
+bool barrier_is_closed(void)
+{
+    return barrier.closed;
+}
+
+void barrier_arrived(struct rank *rank)
+{
+    if (rank->held)
+        return;
+    rank->held = true;
+    barrier.held++;
+    if (!barrier.listed) {
+        notify_one(fold_text(NOTICE_HELD, job_size, ""), rank->number);
+    } else if (barrier.held == rank_count) {
+        AUTO_RANGESET struct rangeset numbers = ranks_numbers();
+        notify(fold_text(NOTICE_HELD, job_size, ""), &numbers);
+    }
+}
+
+bool barrier_missed(struct rank *rank, const char *why)
+{
+    log_debug("rank %u is not held: %s", rank->number, why);
+    if (node.job.hold != CTI_HOLD_FIRST_PROCESS) {
+        notify_one(fold_text(NOTICE_NOT_HELD, 0, why), rank->number);
+        return false;
+    }
+    barrier_arrived(rank);
+    return true;
+}
+
+void barrier_rank_ended(struct rank *rank)
+{
+    if (!barrier.closed)
+        return;
+    barrier_missed(rank, rank->greeted && !rank->held
+                             ? "ended with no program to hold; start it with exec in the script, "
+                               "or name its wrapper in CTI_BACKEND_WRAPPER"
+                             : "ended before main");
+}
+
+static void dismiss(struct visitor *visitor)
+{
+    LIST_REMOVE(visitor, list);
+    watch_end(&visitor->watch);
+    free(visitor);
+}
+
+static void let_go(struct visitor *visitor, bool with_page)
+{
+    descriptors_send(event_get_fd(visitor->watch), "", 1, &barrier.page, with_page);
+    dismiss(visitor);
+}
+
+static void greet(struct visitor *visitor, const struct gate_hello *hello)
+{
+    if (!barrier.closed) {
+        let_go(visitor, hello->intent == GATE_PASSING);
+        return;
+    }
+    struct rank *rank = rank_add(hello->rank, visitor->pid);
+    rank->greeted = true;
+    if (hello->size)
+        job_size = hello->size;
+
+    if (hello->intent == GATE_PASSING) {
+        let_go(visitor, true);
+    } else if (hello->intent == GATE_EXECUTING) {
+        if (catch_at_exec(rank, visitor->pid))
+            let_go(visitor, false);
+    } else {
+        /* A second program of one rank waits too, but the first stays the rank. */
+        visitor->waiting = true;
+        if (!rank->held)
+            rank_set_program(rank, visitor->pid);
+        barrier_arrived(rank);
+    }
+}
+
+static void on_hello(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    struct gate_hello hello;
+    long got = recv(fd, &hello, sizeof hello, 0);
+
+    if (got == sizeof hello && hello.rank <= RANGESET_MAX)
+        greet(context, &hello);
+    else if (got >= 0 || errno != EAGAIN)
+        dismiss(context);
+}
+
+static void on_visitor(evutil_socket_t socket, short what, void *context)
+{
+    (void)what, (void)context;
+    int fd;
+
+    while ((fd = accept4(socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0) {
+        pid_t pid = gate_peer(fd);
+        if (pid <= 0) {
+            close(fd);
+            continue;
+        }
+        struct visitor *visitor = xcalloc(1, sizeof *visitor);
+        visitor->pid = pid;
+        visitor->watch = watch_descriptor(fd, on_hello, visitor);
+        LIST_INSERT_HEAD(&barrier.visitors, visitor, list);
+    }
+    if (errno == EMFILE || errno == ENFILE) {
+        notify_one(fold_text(NOTICE_NODE_LOST, 0,
+                             "it has too few descriptors for its ranks; raise `ulimit -Hn`"),
+                   node.number);
+        watch_end(&barrier.socket);
+    }
+}
+
+/* Wakes the gates that were here before us. */
+static void ring_bells(void)
+{
+    AUTO_FREE char *sockets = file_read("/proc/net/unix", NULL);
+    AUTO_FREE char *prefix = xformat("@" GATE_SOCKET_PREFIX "%s.", node.job.gate_token);
+
+    for (char *at = sockets; at && (at = strstr(at, prefix));) {
+        struct sockaddr_un address;
+        int bell = (int)strtol(at + strlen(prefix), &at, 10);
+        AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+        socklen_t size = gate_address(&address, node.job.gate_token, bell);
+        if (bell)
+            sendto(fd, "", 1, 0, (struct sockaddr *)&address, size);
+    }
+}
+
+/* The ranks were told the gate's path before anyone knew where it could be run from. If that is
+ * somewhere else, a link leads there. */
+static int install_gate(void)
+{
+    AUTO_FREE char *real = xformat("%s/" GATE_FILE, node.job.directory);
+    AUTO_FREE char *promised = xstrdup(node.job.gate_path);
+
+    if (file_replace(real, node.job.gate_image, node.job.gate_size, S_IRUSR | S_IXUSR) < 0)
+        return -1;
+    if (strcmp(real, promised) == 0)
+        return 0;
+    if (workdir_claim(dirname(promised)) < 0)
+        return -1;
+    if (symlink(real, node.job.gate_path) < 0 && errno != EEXIST)
+        return failure("cannot make %s: %m", node.job.gate_path);
+    return 0;
+}
+
+static int listen_for_gates(void)
+{
+    struct sockaddr_un address;
+    socklen_t size = gate_address(&address, node.job.gate_token, 0);
+    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+    barrier.page = memfd_create("cti-barrier", MFD_CLOEXEC);
+    if (fd < 0 || barrier.page < 0 || ftruncate(barrier.page, 1) < 0 ||
+        bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, INT16_MAX) < 0) {
+        close_descriptor(&fd);
+        return failure("cannot listen for the ranks: %m");
+    }
+    barrier.socket = watch_descriptor(fd, on_visitor, NULL);
+    return 0;
+}
+
+/* A rank that starts without the gate says nothing, so it has to be looked for. This only makes the
+ * failure prompt: such a rank is never counted as held. */
+static void look_for_strays(void *context)
+{
+    (void)context;
+    double pause = 0.05;
+
+    task_cancel_by(&node.closing);
+    while (task_pace(&pause, 2, NEVER) && barrier.closed) {
+        discover_ranks();
+        for (size_t i = 0; i < rank_count; i++) {
+            struct rank *rank = ranks[i];
+            const char *why = rank->alive && !rank->held ? catch_why_stray(rank) : NULL;
+            if (why)
+                barrier_missed(rank, why);
+        }
+        if (rank_count && barrier.held == rank_count && (barrier.listed || pause >= 2))
+            return;
+    }
+}
+
+void barrier_close(bool listed)
+{
+    barrier.closed = true;
+    barrier.listed = listed;
+}
+
+int barrier_start(void)
+{
+    if (!node.job.gate_size && strstr(node.job.gate_path, "/" WORKDIR_PREFIX))
+        workdir_adopt_file(node.job.gate_path);
+    if ((node.job.gate_size && install_gate() < 0) || listen_for_gates() < 0)
+        return -1;
+    for (size_t i = 0; i < rank_count; i++) {
+        if (!ranks[i]->alive)
+            barrier_rank_ended(ranks[i]);
+        else if (node.job.stopped_at_exec)
+            catch_stopped(ranks[i]);
+    }
+    if (!node.job.stopped_at_exec)
+        ring_bells();
+    task_start(look_for_strays, NULL);
+    return 0;
+}
+
+int handle_release(struct work *work)
+{
+    (void)work;
+    if (!barrier.closed)
+        return 0;
+    /* First, so that a script finds it set when its program has ended. */
+    if (pwrite(barrier.page, "\1", 1, 0) != 1)
+        return failure("cannot open the barrier: %m");
+    barrier.closed = false;
+
+    for (struct visitor *visitor = LIST_FIRST(&barrier.visitors), *next; visitor; visitor = next) {
+        next = LIST_NEXT(visitor, list);
+        if (visitor->waiting)
+            let_go(visitor, false);
+    }
+    for (size_t i = 0; i < rank_count; i++) {
+        if (ranks[i]->stopped && ranks[i]->alive)
+            proc_signal(event_get_fd(ranks[i]->alive), SIGCONT);
+        ranks[i]->stopped = false;
+    }
+    return 0;
+}

@@ -1,0 +1,156 @@
+#include "daemon/discover.h"
+
+#include <string.h>
+
+#include "common/proc.h"
+#include "common/strv.h"
+#include "daemon/barrier.h"
+#include "daemon/gate/programs.h"
+#include "daemon/ranks.h"
+
+struct candidate {
+    uint32_t rank;
+    pid_t pid;
+    uint64_t started;
+};
+
+static bool has_mark(char *const *env, const char *mark)
+{
+    size_t length = strlen(mark);
+
+    for (; *env; env++)
+        if (strncmp(*env, mark, length) == 0 && (mark[length - 1] == '=' || !(*env)[length]))
+            return true;
+    return false;
+}
+
+static bool read_number(char *const *env, char *const *names, uint32_t *number)
+{
+    for (; *names; names++) {
+        const char *value = env_value(env, *names);
+        if (value) {
+            *number = (uint32_t)strtoul(value, NULL, 10);
+            return *number <= RANGESET_MAX;
+        }
+    }
+    return false;
+}
+
+static bool matches_probe(pid_t pid, uint32_t *rank)
+{
+    const struct rank_probe *probe = &node.job.probe;
+    AUTO_STRV char **env = proc_environment(pid);
+
+    for (char *const *mark = probe->marks; env && *mark; mark++)
+        if (!has_mark(env, *mark))
+            return false;
+    if (!read_number(env, probe->rank_variables, rank))
+        return false;
+    read_number(env, probe->size_variables, &job_size);
+    return true;
+}
+
+static int by_age(const void *a, const void *b)
+{
+    const struct candidate *left = a, *right = b;
+    if (left->started != right->started)
+        return left->started < right->started ? -1 : 1;
+    return left->pid - right->pid;
+}
+
+void discover_ranks(void)
+{
+    AUTO_PIDS struct pid_list owned = {0};
+    AUTO_FREE struct candidate *found = NULL;
+    size_t count = 0;
+
+    if (!node.job.probe.marks[0])
+        return;
+    owned = proc_owned();
+    for (size_t i = 0; i < owned.count; i++) {
+        struct proc_status status;
+        uint32_t rank, parent_rank;
+        if (!matches_probe(owned.pids[i], &rank) || rank_find(rank) ||
+            proc_status(owned.pids[i], &status) < 0 ||
+            (matches_probe(status.parent, &parent_rank) && parent_rank == rank))
+            continue;
+        *APPEND(found, count) = (struct candidate){rank, owned.pids[i], status.started};
+    }
+    /* What a rank has left running in the background has its variables too, but is younger. */
+    if (count)
+        qsort(found, count, sizeof *found, by_age);
+    for (size_t i = 0; i < count; i++)
+        rank_add(found[i].rank, found[i].pid);
+}
+
+static bool is_wrapper(pid_t pid)
+{
+    AUTO_FREE char *executable = proc_executable(pid);
+    return executable && program_is_wrapper(executable, node.job.wrapper);
+}
+
+static bool links_parallel_library(pid_t pid)
+{
+    AUTO_FREE char *maps = proc_read(pid, "maps", NULL);
+
+    for (char *rest = maps, *line; (line = strsep(&rest, "\n"));)
+        if (library_is_parallel(line))
+            return true;
+    return false;
+}
+
+/* Of a wrapper's descendants, the one with MPI; else the nearest that is no wrapper itself. */
+static pid_t program_under(pid_t wrapper)
+{
+    AUTO_PIDS struct pid_list below = proc_descendants(wrapper);
+    pid_t nearest = 0;
+
+    for (size_t i = 0; i < below.count; i++) {
+        if (is_wrapper(below.pids[i]))
+            continue;
+        if (links_parallel_library(below.pids[i]))
+            return below.pids[i];
+        if (!nearest)
+            nearest = below.pids[i];
+    }
+    return nearest ? nearest : wrapper;
+}
+
+void discover_programs(void)
+{
+    /* While the barrier is closed the gate knows better, and a first process stays the rank. */
+    if (barrier_is_closed() || node.job.hold == CTI_HOLD_FIRST_PROCESS)
+        return;
+    for (size_t i = 0; i < rank_count; i++) {
+        struct rank *rank = ranks[i];
+        if (rank->alive && (!rank->held || proc_ended(rank->pidfd)))
+            rank_set_program(rank,
+                             is_wrapper(rank->first) ? program_under(rank->first) : rank->first);
+    }
+}
+
+/* A set-uid program does not show its executable. */
+static char *describe_program(pid_t pid)
+{
+    char *executable = proc_executable(pid);
+    if (executable)
+        return executable;
+    AUTO_STRV char **arguments = proc_arguments(pid);
+    return xstrdup(arguments && arguments[0] ? arguments[0] : "");
+}
+
+int handle_find_ranks(struct work *work)
+{
+    ranks_add_listed(&work->part);
+    if (get_u32(&work->body))
+        discover_ranks();
+    discover_programs();
+
+    put_u32(&work->answer, job_size);
+    ranks_put(&work->answer);
+    for (size_t i = 0; i < rank_count; i++) {
+        AUTO_FREE char *program = describe_program(ranks[i]->pid);
+        fold_add_one(work->replies, fold_text(RESULT_REPLY, 0, program), ranks[i]->number);
+    }
+    return 0;
+}

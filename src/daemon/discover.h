@@ -1,0 +1,15 @@
+/* Finding ranks that did not come to the gate, by the variables that their launcher gave them. */
+#ifndef CTI_DISCOVER_H
+#define CTI_DISCOVER_H
+
+#include "daemon/node.h"
+
+/* Adds the ranks that the job's probe matches. */
+void discover_ranks(void);
+
+/* Moves each rank that is still a shell or a wrapper on to the program that it has started. */
+void discover_programs(void);
+
+int handle_find_ranks(struct work *work);
+
+#endif

@@ -1,0 +1,137 @@
+/* Stands in front of exec in the processes that the gate lets through, to keep the gate in what
+ * they start (`env -i` would drop it), or to take it out once the barrier is open. A shell gets
+ * here after vfork, so everything is on the stack. */
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/gate/gate.h"
+#include "daemon/gate/programs.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+typedef int exec_f(const char *, char *const *, char *const *);
+
+static exec_f *real_execve, *real_execvpe;
+
+/* Also on first use, since another library's constructor may exec before ours has run. */
+__attribute__((constructor)) static void find_real_functions(void)
+{
+    *(void **)&real_execve = dlsym(RTLD_NEXT, "execve");
+    *(void **)&real_execvpe = dlsym(RTLD_NEXT, "execvpe");
+}
+
+static bool takes_preload(const char *file, bool search)
+{
+    const char *at = gate_getenv(environ, "PATH");
+
+    if (!search || strchr(file, '/'))
+        return program_takes_preload(file);
+    for (at = at ? at : "/bin:/usr/bin";; at++) {
+        char path[PATH_MAX];
+        int length = (int)strcspn(at, ":");
+        snprintf(path, sizeof path, "%.*s%s%s", length, at, length ? "/" : "", file);
+        if (access(path, X_OK) == 0)
+            return program_takes_preload(path);
+        at += length;
+        if (!*at)
+            return true;
+    }
+}
+
+static bool takes_over(char *const *argv)
+{
+    if (!gate.arguments || !argv || !argv[0])
+        return false;
+    return command_is_tail_of(argv, gate.arguments) ||
+           (*gate.last_program && strcmp(basename(argv[0]), gate.last_program) == 0);
+}
+
+/* Runs the program with the gate set for PLACE, or with no gate if that is NULL. */
+static int exec_at(const struct place *place, exec_f *exec, const char *file, char *const *argv,
+                   char *const *env)
+{
+    const char *theirs = gate_getenv(env, "LD_PRELOAD");
+    size_t count = 0, kept = 0;
+
+    while (env && env[count])
+        count++;
+    char *entries[count + 3], instructions[GATE_TEXT_SIZE];
+    char preload[sizeof "LD_PRELOAD=:" + strlen(gate.path) + (theirs ? strlen(theirs) : 0)];
+
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(env[i], "LD_PRELOAD=", strlen("LD_PRELOAD=")) != 0 &&
+            strncmp(env[i], GATE_VARIABLE "=", strlen(GATE_VARIABLE "=")) != 0)
+            entries[kept++] = env[i];
+
+    char *rest = stpcpy(preload, "LD_PRELOAD=");
+    if (place) {
+        rest = stpcpy(stpcpy(rest, gate.path), ":");
+        gate_describe(place, instructions);
+        entries[kept++] = instructions;
+    }
+    preload_without_gate(theirs ? theirs : "", rest);
+    if (place && !*rest)
+        rest[-1] = 0;
+    if (place || *rest)
+        entries[kept++] = preload;
+    entries[kept] = NULL;
+    return exec(file, argv, entries);
+}
+
+/* Once our file has been removed, another user could put one of theirs in its place. */
+static bool gate_is_over(void)
+{
+    struct stat file;
+    return (gate.released && *gate.released) || stat(gate.path, &file) < 0 ||
+           file.st_uid != gate.owner;
+}
+
+static int exec_gated(bool search, const char *file, char *const *argv, char *const *env)
+{
+    if (!real_execve)
+        find_real_functions();
+
+    exec_f *exec = search ? real_execvpe : real_execve;
+    struct place place = gate.place;
+
+    if (!gate.active || (!place.in_rank && !gate_getenv(env, GATE_VARIABLE)))
+        return exec(file, argv, env);
+    if (gate_is_over())
+        return exec_at(NULL, exec, file, argv, env);
+
+    /* In a launcher, this exec may be the start of a rank. */
+    if (!place.in_rank)
+        gate_locate(&place, env);
+    else if (takes_over(argv))
+        place.heir = getpid();
+
+    if (place.in_rank && place.heir == getpid() && !takes_preload(file, search) &&
+        !program_is_wrapper(file, gate.field[GATE_WRAPPER])) {
+        gate_ask(&place, GATE_EXECUTING);
+        return exec_at(NULL, exec, file, argv, env);
+    }
+    return gate.place.in_rank ? exec_at(&place, exec, file, argv, env) : exec(file, argv, env);
+}
+
+EXPORTED int execve(const char *path, char *const argv[], char *const envp[])
+{
+    return exec_gated(false, path, argv, envp);
+}
+
+EXPORTED int execv(const char *path, char *const argv[])
+{
+    return exec_gated(false, path, argv, environ);
+}
+
+EXPORTED int execvpe(const char *file, char *const argv[], char *const envp[])
+{
+    return exec_gated(true, file, argv, envp);
+}
+
+EXPORTED int execvp(const char *file, char *const argv[])
+{
+    return exec_gated(true, file, argv, environ);
+}

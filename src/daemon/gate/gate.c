@@ -1,0 +1,314 @@
+#include "daemon/gate/gate.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/wire.h"
+#include "daemon/gate/programs.h"
+
+struct gate gate;
+
+static char **find_variable(char *const *env, const char *name, size_t length)
+{
+    for (; env && *env; env++)
+        if (strncmp(*env, name, length) == 0 && (*env)[length] == '=')
+            return (char **)env;
+    return NULL;
+}
+
+const char *gate_getenv(char *const *env, const char *name)
+{
+    char **entry = find_variable(env, name, strlen(name));
+    return entry ? *entry + strlen(name) + 1 : NULL;
+}
+
+/* The value of the first of NAMES that is set. */
+static bool read_number(char *const *env, const char *names, uint32_t *number)
+{
+    for (size_t length; (length = strcspn(names, ",")); names += length + (names[length] != 0)) {
+        char **entry = find_variable(env, names, length);
+        if (entry) {
+            *number = (uint32_t)strtoul(*entry + length + 1, NULL, 10);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The entry of ENV for the variable that the condition is about. */
+static char **condition_subject(char *const *env)
+{
+    const char *condition = gate.field[GATE_CONDITION];
+    return find_variable(env, condition, strcspn(condition, "="));
+}
+
+void gate_locate(struct place *place, char *const *env)
+{
+    char **subject = condition_subject(env);
+
+    if (*gate.field[GATE_CONDITION] &&
+        (!subject || strcmp(*subject, gate.field[GATE_CONDITION]) != 0))
+        return;
+    place->in_rank = read_number(env, gate.field[GATE_RANK_VARIABLES], &place->rank);
+    read_number(env, gate.field[GATE_SIZE_VARIABLES], &place->size);
+    place->heir = getpid();
+}
+
+void gate_describe(const struct place *place, char *assignment)
+{
+    char *end = stpcpy(assignment, GATE_VARIABLE "=");
+
+    for (int i = 0; i < GATE_PLACE; i++)
+        end = stpcpy(stpcpy(end, gate.field[i]), ";");
+    if (place->in_rank)
+        sprintf(end, "%u,%u,%d", place->rank, place->size, place->heir);
+}
+
+static bool read_instructions(void)
+{
+    enum {
+        ROOM_FOR_PLACE = 64
+    };
+    const char *value = gate_getenv(environ, GATE_VARIABLE);
+    char *rest = gate.text;
+    Dl_info self;
+    struct stat file;
+
+    if (!value || strlen(value) + ROOM_FOR_PLACE >= sizeof gate.text || !dladdr(&gate, &self))
+        return false;
+    gate.path = self.dli_fname;
+    gate.owner = stat(gate.path, &file) == 0 ? file.st_uid : getuid();
+    stpcpy(gate.text, value);
+    for (int i = 0; i < GATE_FIELDS; i++)
+        if (!(gate.field[i] = strsep(&rest, ";")))
+            return false;
+
+    char *at = (char *)gate.field[GATE_PLACE];
+    gate.place.in_rank = *at != 0;
+    if (gate.place.in_rank) {
+        gate.place.rank = (uint32_t)strtoul(at, &at, 10);
+        gate.place.size = (uint32_t)strtoul(at + (*at != 0), &at, 10);
+        gate.place.heir = (pid_t)strtol(at + (*at != 0), NULL, 10);
+    }
+    return true;
+}
+
+/* Wiped as well as removed, since /proc shows the original strings. */
+static void remove_variable(char **entry)
+{
+    memset(*entry, 0, strlen(*entry));
+    do
+        entry[0] = entry[1];
+    while (*entry++);
+}
+
+/* In place, and not by unsetenv: a shell has one of its own, and main is given this very array. */
+static void leave_no_trace(void)
+{
+    char **entry = find_variable(environ, GATE_VARIABLE, strlen(GATE_VARIABLE));
+    if (entry)
+        remove_variable(entry);
+
+    entry = find_variable(environ, "LD_PRELOAD", strlen("LD_PRELOAD"));
+    if (entry) {
+        char *value = *entry + strlen("LD_PRELOAD=");
+        size_t before = strlen(value);
+        preload_without_gate(value, value);
+        memset(value + strlen(value), 0, before - strlen(value));
+        if (!*value)
+            remove_variable(entry);
+    }
+}
+
+static _Noreturn void end_rank(const struct place *place, const char *why)
+{
+    dprintf(STDERR_FILENO, "cti: rank %u ends before main: %s\n", place->rank, why);
+    kill(getpid(), SIGKILL);
+    _exit(1);
+}
+
+static int connect_to_daemon(void)
+{
+    struct sockaddr_un address;
+    socklen_t size = gate_address(&address, gate.field[GATE_TOKEN], 0);
+    int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    pid_t daemon = -1;
+
+    if (fd >= 0 && TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, size)) == 0)
+        daemon = gate_peer(fd);
+    if (daemon < 0) {
+        close(fd);
+        return -1;
+    }
+    /* Under Yama, this lets the daemon's descendants attach, and nobody else. */
+    if (daemon > 0)
+        prctl(PR_SET_PTRACER, daemon);
+    return fd;
+}
+
+static time_t seconds_now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec;
+}
+
+/* The bell is up before the second try, so a daemon that starts after that try finds it. */
+static int await_daemon(void)
+{
+    int fd = connect_to_daemon();
+    if (fd >= 0)
+        return fd;
+
+    struct sockaddr_un address;
+    socklen_t size = gate_address(&address, gate.field[GATE_TOKEN], getpid());
+    int bell = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    time_t deadline = seconds_now() + strtol(gate.field[GATE_SECONDS], NULL, 10);
+    /* Pids repeat across containers. Without a bell, it looks again every second. */
+    int patience_ms = bind(bell, (struct sockaddr *)&address, size) == 0 ? 5000 : 1000;
+
+    while ((fd = connect_to_daemon()) < 0 && seconds_now() <= deadline) {
+        char ring;
+        if (poll(&(struct pollfd){.fd = bell, .events = POLLIN}, 1, patience_ms) == 1)
+            recv(bell, &ring, 1, 0);
+    }
+    close(bell);
+    return fd;
+}
+
+void gate_ask(const struct place *place, enum gate_intent intent)
+{
+    /* Further down a rank the daemon has been met already, and will not come back if it is gone. */
+    bool met = *gate.field[GATE_PLACE] || gate.released;
+    int fd = met ? connect_to_daemon() : await_daemon(), page;
+    struct gate_hello hello = {intent, place->rank, place->size};
+    char answer;
+
+    if (fd < 0 && met && intent == GATE_PASSING)
+        return;
+    if (fd < 0)
+        end_rank(place, met ? "the tool has gone" : "no tool came for it in time");
+    if (descriptors_send(fd, &hello, sizeof hello, NULL, 0) < 0 ||
+        descriptors_receive(fd, &answer, 1, &page, 1) != 1)
+        end_rank(place, "the tool has gone");
+    close(fd);
+    if (page >= 0) {
+        void *memory = mmap(NULL, 1, PROT_READ, MAP_SHARED, page, 0);
+        gate.released = memory == MAP_FAILED ? NULL : memory;
+        close(page);
+    }
+}
+
+static int is_parallel(struct dl_phdr_info *library, size_t size, void *context)
+{
+    (void)size, (void)context;
+    return library_is_parallel(library->dlpi_name);
+}
+
+static void executable_of(pid_t pid, char path[PATH_MAX])
+{
+    char link[64] = "/proc/self/exe";
+    if (pid)
+        sprintf(link, "/proc/%d/exe", pid);
+    long length = readlink(link, path, PATH_MAX - 1);
+    path[length < 0 ? 0 : length] = 0;
+}
+
+static bool is_child_of_named_wrapper(void)
+{
+    char parent[PATH_MAX];
+
+    if (!*gate.field[GATE_WRAPPER])
+        return false;
+    executable_of(getppid(), parent);
+    return strcmp(basename(parent), basename(gate.field[GATE_WRAPPER])) == 0;
+}
+
+static void read_script(char *const *arguments)
+{
+    static char script[64 << 10];
+    bool inline_script = false;
+
+    for (arguments++; *arguments && **arguments == '-'; arguments++)
+        inline_script |= (*arguments)[1] != '-' && strchr(*arguments, 'c');
+    if (!*arguments)
+        return;
+    if (!inline_script) {
+        /* pread, so that a script on a pipe is left for the shell. */
+        int fd = open(*arguments, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        long length = fd < 0 ? -1 : pread(fd, script, sizeof script, 0);
+        if (fd >= 0)
+            close(fd);
+        if (length <= 0 || length == sizeof script)
+            return;
+    }
+    script_last_program(inline_script ? *arguments : script, gate.last_program,
+                        sizeof gate.last_program);
+}
+
+static void pass_through(const char *self, char *const *arguments)
+{
+    static char assignment[GATE_TEXT_SIZE];
+    char **entry = find_variable(environ, GATE_VARIABLE, strlen(GATE_VARIABLE));
+
+    gate.active = true;
+    gate_describe(&gate.place, assignment);
+    if (entry)
+        *entry = assignment;
+    if (gate.place.heir == getpid()) {
+        gate.arguments = arguments;
+        if (program_is_shell(self))
+            read_script(arguments);
+    }
+}
+
+static void enter_rank(char *const *arguments)
+{
+    char self[PATH_MAX];
+
+    executable_of(0, self);
+    if (is_child_of_named_wrapper())
+        gate.place.heir = getpid();
+
+    if (strcmp(gate.field[GATE_HOLDS], "first") != 0 &&
+        program_is_wrapper(self, gate.field[GATE_WRAPPER])) {
+        gate_ask(&gate.place, GATE_PASSING);
+        if (gate.released && !*gate.released)
+            pass_through(self, arguments);
+        else
+            leave_no_trace();
+    } else if (gate.place.heir == getpid() || dl_iterate_phdr(is_parallel, NULL)) {
+        gate_ask(&gate.place, GATE_HOLDING);
+        leave_no_trace();
+    } else {
+        pass_through(self, arguments);
+    }
+}
+
+__attribute__((constructor)) static void gate_main(int count, char **arguments)
+{
+    int saved = errno;
+
+    if (count > 0 && read_instructions()) {
+        if (!gate.place.in_rank)
+            gate_locate(&gate.place, environ);
+        if (gate.place.in_rank)
+            enter_rank(arguments);
+        else if (*gate.field[GATE_CONDITION] && condition_subject(environ))
+            leave_no_trace();
+        else
+            gate.active = true;
+    }
+    errno = saved;
+}

@@ -1,0 +1,52 @@
+/* The gate: a library that is preloaded into every process of a job that is launched held.
+ *
+ * Its constructor (gate.c) decides what this process is. The rank's program waits there for the
+ * release, a byte on a socket, which no signal or debugger can imitate or lose. Shells and wrappers
+ * go on, and exec.c keeps the gate in whatever they start until the release has come. */
+#ifndef CTI_GATE_H
+#define CTI_GATE_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include "daemon/gate/meeting.h"
+
+enum {
+    GATE_TEXT_SIZE = 1024
+};
+
+/* Where in the job a process is. */
+struct place {
+    bool in_rank;
+    uint32_t rank, size;
+    pid_t heir; /* the process whose first program that is no wrapper is the rank's */
+};
+
+struct gate {
+    bool active; /* this process went through, and what it starts must meet the gate too */
+    char text[GATE_TEXT_SIZE];
+    const char *field[GATE_FIELDS];
+    const char *path;
+    uid_t owner; /* of that file */
+    struct place place;
+    const volatile char *released;
+
+    /* In a wrapper that was the heir: how to know the child that takes over from it. */
+    char *const *arguments;
+    char last_program[NAME_MAX + 1];
+};
+
+extern struct gate gate;
+
+const char *gate_getenv(char *const *env, const char *name);
+
+/* Fills in PLACE if ENV is that of a rank that is to be held. */
+void gate_locate(struct place *place, char *const *env);
+
+/* Writes the assignment of GATE_VARIABLE for a process at PLACE, in GATE_TEXT_SIZE bytes. */
+void gate_describe(const struct place *place, char *assignment);
+
+/* Says hello to the daemon and waits for its answer. Ends the process if none can come. */
+void gate_ask(const struct place *place, enum gate_intent intent);
+
+#endif

@@ -1,0 +1,30 @@
+/* Which of a rank's processes is the real program. The gate asks while a rank starts, and the
+ * daemon when it attaches. Nothing here allocates, so it is safe after vfork. */
+#ifndef CTI_GATE_PROGRAMS_H
+#define CTI_GATE_PROGRAMS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+bool program_is_shell(const char *path);
+
+/* A shell, a program that only starts another, or the one that the user named as EXTRA. */
+bool program_is_wrapper(const char *path, const char *extra);
+
+/* MPI, PMI or SHMEM. */
+bool library_is_parallel(const char *path);
+
+/* False for an ELF file that would start without the gate: static, set-uid, or not for our libc. */
+bool program_takes_preload(const char *path);
+
+/* Whether COMMAND is what ARGUMENTS end with, as when a wrapper runs what it was given. */
+bool command_is_tail_of(char *const *command, char *const *arguments);
+
+/* Puts in NAME the program that a shell script is there to run: its last command, tidying aside.
+ * NAME is left empty where the script execs it anyway, or where that is in any doubt. */
+void script_last_program(const char *script, char *name, size_t size);
+
+/* Copies the list PRELOAD to OUT, which is as long, without the gate. */
+void preload_without_gate(const char *preload, char *out);
+
+#endif

@@ -1,0 +1,182 @@
+#include "daemon/ranks.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+#include "common/proc.h"
+#include "common/task.h"
+#include "daemon/barrier.h"
+
+enum {
+    KILL_SECONDS = 10
+};
+
+struct rank **ranks;
+size_t rank_count;
+uint32_t job_size;
+
+static size_t living;
+
+/* Where the rank is, or belongs. */
+static size_t position_of(uint32_t number)
+{
+    size_t low = 0, high = rank_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (ranks[middle]->number < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct rank *rank_find(uint32_t number)
+{
+    size_t at = position_of(number);
+    return at < rank_count && ranks[at]->number == number ? ranks[at] : NULL;
+}
+
+struct rangeset ranks_numbers(void)
+{
+    struct rangeset numbers = {0};
+    for (size_t i = 0; i < rank_count; i++)
+        rangeset_add(&numbers, ranks[i]->number);
+    return numbers;
+}
+
+bool ranks_all_ended(void)
+{
+    return living == 0;
+}
+
+static void note_ended(struct rank *rank)
+{
+    barrier_rank_ended(rank);
+    if (ranks_all_ended()) {
+        AUTO_RANGESET struct rangeset numbers = ranks_numbers();
+        notify(fold_text(NOTICE_RANKS_ENDED, 0, ""), &numbers);
+    }
+}
+
+static void on_ended(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct rank *rank = context;
+
+    watch_end(&rank->alive);
+    living--;
+    note_ended(rank);
+}
+
+struct rank *rank_add(uint32_t number, pid_t first)
+{
+    struct rank *rank = rank_find(number);
+    if (rank)
+        return rank;
+
+    size_t at = position_of(number);
+    rank = xcalloc(1, sizeof *rank);
+    *rank = (struct rank){.number = number, .first = first, .pidfd = -1};
+    ranks = xgrow(ranks, rank_count, sizeof(struct rank *));
+    memmove(ranks + at + 1, ranks + at, (rank_count++ - at) * sizeof(struct rank *));
+    ranks[at] = rank;
+    rank_set_program(rank, first);
+
+    int pidfd = proc_open(first);
+    if (pidfd >= 0) {
+        rank->alive = watch_descriptor(pidfd, on_ended, rank);
+        living++;
+    } else {
+        note_ended(rank);
+    }
+    return rank;
+}
+
+void ranks_add_listed(struct reader *reader)
+{
+    while (reader_has_more(reader)) {
+        uint32_t number = get_u32(reader);
+        rank_add(number, (pid_t)get_u32(reader));
+    }
+}
+
+void rank_set_program(struct rank *rank, pid_t pid)
+{
+    if (pid == rank->pid)
+        return;
+    close_descriptor(&rank->pidfd);
+    rank->pid = pid;
+    rank->pidfd = pid == rank->first ? -1 : proc_open(pid);
+}
+
+void ranks_put(struct writer *writer)
+{
+    put_u32(writer, (uint32_t)rank_count);
+    for (size_t i = 0; i < rank_count; i++) {
+        put_u32(writer, ranks[i]->number);
+        put_u32(writer, (uint32_t)ranks[i]->pid);
+    }
+}
+
+static int signal_first(const struct rank *rank, int signal)
+{
+    return rank->alive ? proc_signal(event_get_fd(rank->alive), signal) : 0;
+}
+
+/* Once the program has ended, the script around it stands for the rank. */
+static int signal_program(const struct rank *rank, int signal)
+{
+    return proc_ended(rank->pidfd) ? signal_first(rank, signal) : proc_signal(rank->pidfd, signal);
+}
+
+static void signal_whole_ranks(int signal)
+{
+    for (size_t i = 0; i < rank_count; i++) {
+        signal_first(ranks[i], signal);
+        if (ranks[i]->pidfd >= 0)
+            proc_signal(ranks[i]->pidfd, signal);
+    }
+}
+
+static bool await_ranks(double deadline)
+{
+    if (!AWAIT(ranks_all_ended(), deadline))
+        return false;
+    for (size_t i = 0; i < rank_count; i++)
+        if (!proc_ended(ranks[i]->pidfd) && !task_await_readable(ranks[i]->pidfd, deadline))
+            return false;
+    return true;
+}
+
+int ranks_end(double grace)
+{
+    /* A held rank has nothing to save, and must not be continued. */
+    if (!barrier_is_closed()) {
+        signal_whole_ranks(SIGTERM);
+        signal_whole_ranks(SIGCONT);
+        if (await_ranks(now() + grace))
+            return 0;
+    }
+    signal_whole_ranks(SIGKILL);
+    if (!await_ranks(now() + KILL_SECONDS))
+        return await_failure("ranks are still there %d s after SIGKILL", KILL_SECONDS);
+    return 0;
+}
+
+int handle_signal(struct work *work)
+{
+    int signal = (int)get_u32(&work->body), result = 0;
+    AUTO_RANGESET struct rangeset chosen = {0};
+
+    get_set(&work->body, &chosen);
+    for (size_t i = 0; i < rank_count; i++) {
+        const struct rank *rank = ranks[i];
+        if (!rangeset_contains(&chosen, rank->number) || (signal == SIGCONT && rank->stopped))
+            continue;
+        if (signal_program(rank, signal) < 0 && errno != ESRCH)
+            result = failure("cannot signal rank %u: %m", rank->number);
+    }
+    return result;
+}

@@ -1,0 +1,81 @@
+/* A job that the tool has launched or attached to. Its manager's back end (wlm.h) finds out what it
+ * can and starts the daemons; everything after that is the same under every manager. */
+#ifndef CTI_JOB_H
+#define CTI_JOB_H
+
+#include "common/messages.h"
+#include "frontend/agent/context.h"
+#include "frontend/agent/handles.h"
+#include "frontend/agent/tree.h"
+
+struct job_rank {
+    struct node *node; /* NULL while unknown, or if it ended before we attached */
+    pid_t pid;
+    uint32_t program; /* an index into the job's programs */
+};
+
+enum job_state {
+    JOB_STARTING,
+    JOB_READY,
+    JOB_UNREACHABLE /* its daemons could not be started or set up */
+};
+
+struct job {
+    /* Set by the back end. */
+    char *id;
+    char *launcher_host;     /* NULL for this one */
+    struct rank_probe probe; /* empty where the launcher lists every rank */
+    bool stopped_at_exec;    /* see struct job_setup */
+    double settled_at;       /* from then on, a rank that cannot be found has ended */
+    void *manager_data;
+
+    /* Set by hold.h. */
+    cti_hold_t hold;
+    char *gate_token, *gate_path;
+    bool installs_gate;
+
+    const struct wlm *wlm;
+    struct context context;
+    char **own_env; /* for commands of ours */
+    double start_seconds;
+    char **places;        /* the directories that the daemons might work in */
+    char *directory_name; /* ours within one of them */
+    char *directory;      /* once that is chosen */
+
+    struct launcher *launcher; /* NULL for an attached job */
+    struct tree *tree;
+    struct daemon_start *daemon_starts;
+
+    struct job_rank *ranks;
+    size_t rank_count;
+    char **programs;
+    struct rangeset nodes; /* the numbers of those that have ranks */
+
+    enum job_state state;
+    char *fault; /* why it is unreachable, or cannot be held */
+    struct rangeset held, ended;
+    bool set_up, barrier_closed, manager_saw_end, closing;
+    struct flags end_flags;
+
+    uint32_t handle;
+    struct users users;
+    LIST_HEAD(, session) sessions;
+    LIST_ENTRY(job) list;
+};
+
+struct job *job_create(const struct wlm *wlm, const struct context *context);
+
+/* Ends the job's sessions and daemons, and the job too if we launched it and it may not RUN_ON. */
+void job_destroy(struct job *job, bool run_on);
+void job_destroy_in_background(struct job *job);
+void jobs_destroy_all(void);
+
+/* Gives the job its id, and watches it from now on. */
+void job_register(struct job *job);
+
+bool job_has_ended(const struct job *job);
+int job_release_barrier(struct job *job);
+int job_signal(struct job *job, const struct rangeset *ranks, int signal);
+int job_end(struct job *job, double grace);
+
+#endif

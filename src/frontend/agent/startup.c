@@ -1,0 +1,270 @@
+#include "frontend/agent/startup.h"
+
+#include <string.h>
+
+#include "common/files.h"
+#include "common/log.h"
+#include "common/strv.h"
+#include "common/task.h"
+#include "daemon/gate/meeting.h"
+#include "frontend/agent/daemons.h"
+#include "frontend/agent/hold.h"
+#include "frontend/agent/launcher.h"
+#include "frontend/agent/placement.h"
+#include "frontend/agent/requests.h"
+#include "frontend/wlm/wlm.h"
+
+enum {
+    ROOMY_BYTES = 64 << 20
+};
+
+void startup_take_notice(struct job *job, const struct fold_entry *notice)
+{
+    if (notice->value.kind == NOTICE_HELD) {
+        rangeset_unite(&job->held, &notice->set);
+        placement_grow(job, notice->value.tag);
+    } else if (!job->fault && job->state == JOB_STARTING) {
+        AUTO_FREE char *who = placement_describe(job, &notice->set);
+        job->fault = xformat("cannot hold %s: %s", who, notice->value.data);
+    }
+}
+
+/* The first node on which a place is of no use, or has less room than ROOM. */
+static const struct node *objector(const struct tree *tree, size_t place, uint64_t room)
+{
+    for (size_t i = 0; i < tree->node_count; i++)
+        if (tree->nodes[i]->fault[place] || tree->nodes[i]->room[place] < room)
+            return tree->nodes[i];
+    return NULL;
+}
+
+/* A session has one path on all nodes, so the place must suit them all. */
+static int choose_directory(struct job *job)
+{
+    static const uint64_t ROOMS[] = {ROOMY_BYTES, 0};
+    AUTO_STRV char **faults = NULL;
+
+    for (size_t pass = 0; pass < COUNT_OF(ROOMS); pass++) {
+        for (size_t i = 0; job->places[i]; i++) {
+            const struct node *node = objector(job->tree, i, ROOMS[pass]);
+            if (!node) {
+                job->directory = xformat("%s/%s", job->places[i], job->directory_name);
+                return 0;
+            }
+            if (!ROOMS[pass])
+                strv_addf(&faults, "%s on %s: %s", job->places[i], node->name, node->fault[i]);
+        }
+    }
+    AUTO_FREE char *text = strv_join(faults, "; ");
+    return failure("there is no directory to work in (%s); set " CTI_BACKEND_TMPDIR_ENV_VAR
+                   " to one that allows writing and execution on every node",
+                   text);
+}
+
+/* Gives each node the pids that its launcher has listed, after its name if NAMED. STORE holds them.
+ */
+static void add_parts(struct request *request, const struct job *job, bool named,
+                      struct writer *store)
+{
+    const struct tree *tree = job->tree;
+
+    request->part_count = tree->numbered_count;
+    request->parts = xcalloc(request->part_count, sizeof *request->parts);
+    for (uint32_t i = 0; i < request->part_count; i++) {
+        size_t start = store->size;
+        if (named)
+            put_text(store, tree->numbered[i]->name);
+        RANGESET_FOREACH (rank, &tree->numbered[i]->ranks) {
+            put_u32(store, (uint32_t)rank);
+            put_u32(store, (uint32_t)job->ranks[rank].pid);
+        }
+        request->parts[i] = (struct request_part){.node = i, .size = store->size - start};
+    }
+    for (size_t i = 0, at = 0; store->data && i < request->part_count;
+         at += request->parts[i++].size)
+        request->parts[i].data = store->data + at;
+}
+
+int startup_set_up(struct job *job)
+{
+    if (job->set_up)
+        return 0;
+    if (daemons_await(job) < 0 || choose_directory(job) < 0)
+        return -1;
+
+    struct job_setup setup = {.wlm = job->wlm->type,
+                              .job_id = job->id,
+                              .directory = job->directory,
+                              .log_directory = job->context.log_directory,
+                              .wrapper = hold_wrapper_name(&job->context),
+                              .launched = job->launcher != NULL,
+                              .probe = job->probe,
+                              .hold = job->hold,
+                              .gate_token = job->gate_token,
+                              .gate_path = job->gate_path,
+                              .stopped_at_exec = job->stopped_at_exec};
+    AUTO_FREE char *gate = installed_path(GATE_FILE);
+    AUTO_FREE char *image = job->installs_gate ? file_read(gate, &setup.gate_size) : NULL;
+    AUTO_WRITER struct writer body = {0}, parts = {0};
+    AUTO_REQUEST struct request request = {0};
+
+    if (job->installs_gate && !image)
+        return -1;
+    setup.gate_image = image;
+    put_job_setup(&body, &setup);
+    add_parts(&request, job, true, &parts);
+    request_send(&request, job->tree, OP_SETUP, &body, NULL, 0);
+    job->set_up = true;
+    return request_finish(&request, job->tree, "prepare for the job");
+}
+
+static bool all_held(const struct job *job)
+{
+    return job->rank_count && rangeset_size(&job->held) >= job->rank_count;
+}
+
+static const struct node *lost_node(const struct tree *tree)
+{
+    for (size_t i = 0; i < tree->numbered_count; i++)
+        if (tree->numbered[i]->lost)
+            return tree->numbered[i];
+    return NULL;
+}
+
+static int await_barrier(struct job *job)
+{
+    const struct tree *tree = job->tree;
+
+    AWAIT(job->fault || all_held(job) || job_has_ended(job) || (tree->losses && lost_node(tree)),
+          now() + job->start_seconds);
+    if (job->fault)
+        return failure("%s", job->fault);
+    if (all_held(job))
+        return 0;
+    if (job_has_ended(job))
+        return failure("the job ended before its ranks were held");
+    if (lost_node(tree))
+        return failure("cannot hold the ranks on %s: %s", lost_node(tree)->name,
+                       lost_node(tree)->lost);
+
+    AUTO_RANGESET struct rangeset late = placement_all_ranks(job);
+    rangeset_subtract(&late, &job->held);
+    AUTO_FREE char *who = late.count ? placement_describe(job, &late) : xstrdup("the ranks");
+    return await_failure("%s did not reach the barrier within %g s; in a script, start the program "
+                         "with exec, or if it is slow to load, raise CTI_START_TIMEOUT",
+                         who, job->start_seconds);
+}
+
+static int take_processes(struct job *job, struct node *node, const struct fold_value *answer)
+{
+    struct reader reader = reader_of(answer->data, answer->size);
+
+    if (placement_grow(job, get_u32(&reader)) < 0)
+        return -1;
+    for (uint32_t left = get_count(&reader, 2 * sizeof left); left > 0; left--) {
+        uint32_t rank = get_u32(&reader);
+        if (placement_set(job, rank, node, (pid_t)get_u32(&reader)) < 0)
+            return -1;
+    }
+    if (node->ranks.count)
+        rangeset_add(&job->nodes, node->number);
+    return 0;
+}
+
+static void take_program(struct job *job, const struct fold_entry *entry)
+{
+    uint32_t index = 0;
+
+    /* A rank that has ended keeps the program that it had. */
+    if (!entry->value.size)
+        return;
+    while (job->programs && job->programs[index] &&
+           strcmp(job->programs[index], entry->value.data) != 0)
+        index++;
+    if (!job->programs || !job->programs[index])
+        strv_add(&job->programs, entry->value.data);
+    RANGESET_FOREACH (rank, &entry->set)
+        if ((size_t)rank < job->rank_count)
+            job->ranks[rank].program = index;
+}
+
+static int ask_for_ranks(struct job *job, bool search)
+{
+    AUTO_WRITER struct writer body = {0}, parts = {0};
+    AUTO_REQUEST struct request request = {0};
+
+    put_u32(&body, search);
+    if (search)
+        add_parts(&request, job, false, &parts);
+    request_send(&request, job->tree, OP_FIND_RANKS, &body, NULL, 0);
+    if (job->state == JOB_READY ? request_await(&request, job->tree) < 0
+                                : request_finish(&request, job->tree, "find the ranks") < 0)
+        return -1;
+
+    FOLD_FOREACH (entry, &request.result)
+        if (entry->value.kind == RESULT_DONE)
+            RANGESET_FOREACH (number, &entry->set)
+                if (take_processes(job, job->tree->numbered[number], &entry->value) < 0)
+                    return -1;
+    FOLD_FOREACH (entry, &request.result)
+        if (entry->value.kind == RESULT_REPLY)
+            take_program(job, entry);
+    return 0;
+}
+
+/* A manager shows a job before its ranks exist, and nothing announces them, so this asks again. */
+static int find_ranks(struct job *job)
+{
+    double pause = 0, deadline = now() + job->start_seconds;
+
+    do {
+        bool settled = now() >= job->settled_at;
+        if (ask_for_ranks(job, !job->barrier_closed && !placement_is_complete(job)) < 0)
+            return -1;
+        if (!placement_is_complete(job) && job->wlm->list_pids &&
+            (job->wlm->list_pids(job) < 0 || ask_for_ranks(job, true) < 0))
+            return -1;
+        if (placement_is_complete(job))
+            return 0;
+        if (settled && job->nodes.count) {
+            AUTO_RANGESET struct rangeset gone = placement_unknown_ranks(job);
+            rangeset_unite(&job->ended, &gone);
+            return 0;
+        }
+        if (job->launcher ? job_has_ended(job) : job->wlm->has_ended(job))
+            return failure("job %s has ended", job->id);
+    } while (task_pace(&pause, 1, deadline));
+
+    AUTO_RANGESET struct rangeset unknown = placement_unknown_ranks(job);
+    AUTO_FREE char *who = unknown.count ? placement_describe(job, &unknown) : xstrdup("any rank");
+    return await_failure("cannot find %s of job %s within %g s", who, job->id, job->start_seconds);
+}
+
+int startup_finish(struct job *job)
+{
+    if (startup_set_up(job) == 0 && (!job->barrier_closed || await_barrier(job) == 0) &&
+        find_ranks(job) == 0) {
+        log_debug("job %s is ready: %zu ranks", job->id, job->rank_count);
+        job->state = JOB_READY;
+        return 0;
+    }
+    log_debug("%s", error_text());
+    free(job->fault);
+    job->fault = xstrdup(error_text());
+    job->state = JOB_UNREACHABLE;
+    return -1;
+}
+
+int startup_await(struct job *job)
+{
+    if (!AWAIT(job->state != JOB_STARTING, NEVER))
+        return failure("cancelled");
+    return job->state == JOB_READY ? 0 : failure("%s", job->fault);
+}
+
+int startup_refresh(struct job *job)
+{
+    if (startup_await(job) < 0)
+        return -1;
+    return job->hold == CTI_HOLD_PROGRAM || job_has_ended(job) ? 0 : ask_for_ranks(job, false);
+}

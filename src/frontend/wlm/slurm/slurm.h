@@ -1,0 +1,50 @@
+/* The Slurm back end, which uses only Slurm's commands. A job's id is JOB.STEP, where JOB is the
+ * number that its ranks have in SLURM_JOB_ID. */
+#ifndef CTI_SLURM_H
+#define CTI_SLURM_H
+
+#include "frontend/wlm/slurm/queue.h"
+#include "frontend/wlm/wlm.h"
+
+struct slurm_job {
+    uint32_t job, step;
+    bool owns_allocation; /* it was made for this step, or by our batch script */
+    bool heterogeneous;   /* the step has several parts */
+    uint32_t part_job;    /* the component that has its first */
+};
+
+/* step.c */
+struct slurm_job *slurm_job_of(struct job *job);
+void slurm_set_id(struct job *job, uint32_t number, uint32_t step);
+void slurm_name_rank_variables(struct rank_probe *probe);
+
+/* The environment for our own Slurm commands, which nothing of the user's job may steer. */
+char **slurm_clean_env(const struct context *context);
+
+/* Asks for the jobs that ID names, or with NULL all the user's, and for their steps. */
+int slurm_query(struct slurm_queue *queue, const char *id, const struct context *context);
+
+/* Starts one step of daemons on those of NODES that have none. GROUP is -1 or a component. */
+int slurm_start_daemons(struct job *job, char *const *nodes, int group);
+
+/* The same for every part of the job's step that QUEUE has. */
+int slurm_start_daemons_by_part(struct job *job, const struct slurm_queue *queue);
+
+/* launch.c */
+int slurm_launch(struct job *job, struct launch *launch);
+
+/* attach.c */
+int slurm_attach(struct job *job, const char *id, double deadline);
+int slurm_list_pids(struct job *job);
+
+/* batch.c */
+char *slurm_submit(const char *script, char *const *arguments, char *const *added_env,
+                   const struct context *context);
+bool slurm_was_submitted(const struct slurm_allocation *allocation);
+
+/* If the step is one that our batch script holds, makes the job expect its ranks at the gate. */
+void slurm_expect_submitted(struct job *job, const struct slurm_allocation *allocation);
+
+void slurm_cancel_unclaimed(void);
+
+#endif
