@@ -1,0 +1,209 @@
+#include "cli/naming.h"
+
+#include <string.h>
+
+#include "cli/demangle.h"
+#include "cli/shared/module.h"
+
+enum {
+    NAMING_SECONDS = 120 /* a large program's debug information, on a slow file system */
+};
+
+/* By module: {rank: one that has it, frames: {OFFSET: {the frame, lines, calls}}} */
+typedef json_t catalogue_t;
+
+struct naming {
+    catalogue_t *catalogue;
+    bool full;
+    bool in_crash;
+    int64_t rank;
+};
+
+static bool is_c_library(const json_t *frame)
+{
+    const char *name = basename(text_or(frame, "module", ""));
+
+    return strncmp(name, "libc.so", 7) == 0 || strncmp(name, "libc-2.", 7) == 0 ||
+           strncmp(name, "ld-linux", 8) == 0 || strncmp(name, "libpthread", 10) == 0;
+}
+
+static json_t *member_or_new(json_t *object, const char *key)
+{
+    if (!json_object_get(object, key))
+        json_object_set_new(object, key, json_object());
+    return json_object_get(object, key);
+}
+
+/* FRAME's entry in the catalogue, made if need be; NULL if it is in no module. */
+static json_t *entry_for(const struct naming *naming, json_t *frame)
+{
+    if (!text_of(frame, "module"))
+        return NULL;
+    bool lines =
+        !flag_of(frame, "cut") && (naming->full || naming->in_crash || !is_c_library(frame));
+    json_t *module =
+        member_or_new(naming->catalogue, text_or(frame, "build_id", text_of(frame, "module")));
+    json_t *frames = member_or_new(module, "frames");
+    AUTO_FREE char *key = xformat("%s %d", text_or(frame, "offset", ""), lines);
+
+    if (!json_object_get(module, "rank"))
+        json_object_set_new(module, "rank", json_integer(naming->rank));
+    if (!json_object_get(frames, key)) {
+        json_object_set_new(frames, key, json_copy(frame));
+        json_object_set_new(json_object_get(frames, key), "lines", json_boolean(lines));
+    }
+    return json_object_get(frames, key);
+}
+
+static void list_stack(const struct naming *naming, json_t *stack)
+{
+    JSON_FOREACH (frame, json_object_get(stack, "frames"))
+        entry_for(naming, frame);
+}
+
+/* Only a build id proves that the file here is the one on the node. */
+static json_t *describe_here(json_t *frames)
+{
+    const json_t *first = json_array_get(frames, 0);
+    const char *path = text_of(first, "module");
+    struct module *module =
+        *path == '/' && text_of(first, "build_id") ? module_open(path, path) : NULL;
+    json_t *names = NULL;
+
+    if (module && module->build_id && text_is(first, "build_id", module->build_id)) {
+        names = json_array();
+        JSON_FOREACH (frame, frames)
+            json_array_append_new(names, module_describe(module, address_of(frame, "offset"),
+                                                         flag_of(frame, "lines")));
+    }
+    module_close(module);
+    return names;
+}
+
+static json_t *describe_on_node(const struct job *job, uint32_t rank, json_t *frames)
+{
+    AUTO_RANGESET struct rangeset one = {0};
+
+    rangeset_add(&one, rank);
+    json_auto_t *replies = probe_ask(
+        job, &one, json_pack("{s:s, s:O}", "ask", ASK_NAMES, "frames", frames), NAMING_SECONDS);
+    return json_incref(json_object_get(json_array_get(replies, 0), "names"));
+}
+
+static void describe_module(const struct job *job, json_t *module)
+{
+    json_auto_t *frames = json_array();
+    const char *key;
+    json_t *entry;
+
+    json_object_foreach (json_object_get(module, "frames"), key, entry)
+        json_array_append(frames, entry);
+    json_auto_t *names = describe_here(frames);
+    if (!names)
+        names = describe_on_node(job, (uint32_t)number_of(module, "rank"), frames);
+    JSON_FOREACH (calls, names) {
+        JSON_FOREACH (call, calls) {
+            if (!text_of(call, "function"))
+                continue;
+            AUTO_FREE char *name = source_name(text_of(call, "function"));
+            json_object_set_new(call, "function", json_text(name));
+        }
+        json_object_set(json_array_get(frames, calls_index), "calls", calls);
+    }
+}
+
+static json_t *report_frame(json_t *frame, json_t *call, bool inlined)
+{
+    json_t *named =
+        json_pack("{snsnsnsnsnsn}", "function", "file", "line", "module", "offset", "build_id");
+
+    json_object_update(named, frame);
+    json_object_update(named, call);
+    if (inlined) {
+        json_object_set_new(named, "inlined", json_true());
+        json_object_del(named, "mpi");
+    }
+    return named;
+}
+
+/* Drops what runs before main, which is the same in every program. */
+static void drop_start_up(json_t *frames)
+{
+    size_t count = json_array_size(frames), keep = count;
+
+    for (size_t i = count; i-- > 0 && count - i <= 5;) {
+        const json_t *frame = json_array_get(frames, i);
+        const char *name = text_or(frame, "function", "");
+        bool follows = keep == i + 1 && keep < count;
+        if (strncmp(name, "__libc_start_", 13) == 0 || (follows && !*name && is_c_library(frame)))
+            keep = i;
+    }
+    while (keep > 0 && json_array_size(frames) > keep)
+        json_array_remove(frames, json_array_size(frames) - 1);
+}
+
+/* Where MPI is linked into the program, only its names give it away. */
+static void cut_at_linked_mpi(json_t *frames)
+{
+    for (size_t i = json_array_size(frames); i-- > 0;) {
+        json_t *frame = json_array_get(frames, i);
+        const char *name = text_or(frame, "function", "");
+        if (strncmp(name, "MPI_", 4) != 0 || flag_of(frame, "cut") || name[4] < 'A' ||
+            name[4] > 'Z' || (name[5] >= 'A' && name[5] <= 'Z'))
+            continue;
+        json_object_update_new(frame, json_pack("{snsnsb}", "file", "line", "cut", true));
+        while (i-- > 0)
+            json_array_remove(frames, i);
+        return;
+    }
+}
+
+static void rewrite_stack(const struct naming *naming, json_t *stack)
+{
+    json_t *named = json_array();
+
+    JSON_FOREACH (frame, json_object_get(stack, "frames")) {
+        json_t *calls = json_object_get(entry_for(naming, frame), "calls");
+        if (!json_array_size(calls))
+            json_array_append_new(named, report_frame(frame, NULL, false));
+        JSON_FOREACH (call, calls)
+            json_array_append_new(
+                named, report_frame(frame, call, call_index + 1 < json_array_size(calls)));
+    }
+    if (!naming->full)
+        drop_start_up(named);
+    if (!naming->full && !naming->in_crash)
+        cut_at_linked_mpi(named);
+    json_object_set_new(stack, "frames", named);
+}
+
+static void visit_stacks(struct naming *naming, json_t *events,
+                         void (*visit)(const struct naming *, json_t *))
+{
+    JSON_FOREACH (event, events) {
+        if (flag_of(event, "named"))
+            continue;
+        AUTO_RANGESET struct rangeset ranks = ranks_of(event);
+        naming->rank = rangeset_next(&ranks, 0);
+        naming->in_crash = text_is(event, "event", EVENT_CRASH);
+        if (json_object_get(event, "frames"))
+            visit(naming, event);
+        JSON_FOREACH (stack, json_object_get(event, "stacks"))
+            visit(naming, stack);
+    }
+}
+
+void name_frames(const struct job *job, json_t *events, bool full)
+{
+    json_auto_t *catalogue = json_object();
+    struct naming naming = {.catalogue = catalogue, .full = full};
+    const char *key;
+    json_t *module;
+
+    visit_stacks(&naming, events, list_stack);
+    json_object_foreach (catalogue, key, module)
+        describe_module(job, module);
+    visit_stacks(&naming, events, rewrite_stack);
+    JSON_FOREACH (event, events)
+        json_object_set_new(event, "named", json_true());
+}

@@ -1,0 +1,16 @@
+/* The watcher's end of shared/loan.h. */
+#ifndef CTI_PROBE_LENDER_H
+#define CTI_PROBE_LENDER_H
+
+#include <poll.h>
+#include <stddef.h>
+
+void lender_start(void);
+
+/* Appends, as by APPEND, what lender_work waits for. */
+void lender_list_descriptors(struct pollfd **fds, size_t *count);
+
+/* Serves FD if it is one of those. */
+void lender_work(int fd);
+
+#endif

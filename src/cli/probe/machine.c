@@ -1,0 +1,196 @@
+#include "cli/probe/machine.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+
+size_t memory_read(pid_t pid, uint64_t address, void *buffer, size_t size)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the other process's pointer */
+    struct iovec local = {buffer, size}, remote = {(void *)address, size};
+    ssize_t count = process_vm_readv(pid, &local, 1, &remote, 1, 0);
+
+    return count < 0 ? 0 : (size_t)count;
+}
+
+static bool code_is(pid_t pid, uint64_t address, const char *code, size_t size)
+{
+    char found[16];
+    return memory_read(pid, address, found, size) == size && memcmp(found, code, size) == 0;
+}
+
+#define CODE_IS(pid, address, literal) code_is(pid, address, literal, sizeof(literal) - 1)
+
+static int transfer(enum __ptrace_request request, pid_t tid, struct user_regs_struct *raw)
+{
+    struct iovec buffer = {raw, sizeof *raw};
+
+    /* A 32-bit process has a smaller set. */
+    return ptrace(request, tid, NT_PRSTATUS, &buffer) < 0 || buffer.iov_len != sizeof *raw ? -1 : 0;
+}
+
+/* Where the SIZE bytes of an INSTRUCTION are in the vDSO, or 0. */
+static uint64_t find_in_vdso(pid_t pid, uint64_t vdso, const char *instruction, size_t size)
+{
+    char code[8192];
+    const char *found = memmem(code, memory_read(pid, vdso, code, sizeof code), instruction, size);
+
+    return found ? vdso + (uint64_t)(found - code) : 0;
+}
+
+#if defined(__x86_64__)
+
+int registers_read(pid_t tid, struct registers *registers)
+{
+    struct user_regs_struct r = {0};
+
+    if (transfer(PTRACE_GETREGSET, tid, &r) < 0)
+        return -1;
+    *registers =
+        (struct registers){.pc = r.rip,
+                           .general = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
+                                       r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15},
+                           .syscall = (long)r.orig_rax};
+    return 0;
+}
+
+int registers_leave_call(pid_t pid, struct registers *registers)
+{
+    uint64_t top = registers->general[REGISTER_SP];
+
+    registers->general[REGISTER_SP] += sizeof top;
+    return memory_read(pid, top, &registers->pc, sizeof top) == sizeof top ? 0 : -1;
+}
+
+bool is_signal_trampoline(pid_t pid, uint64_t pc)
+{
+    return CODE_IS(pid, pc, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"); /* mov $15, %rax; syscall */
+}
+
+/* Where the displacement in the four bytes before END leads. */
+static uint64_t relative_target(pid_t pid, uint64_t end)
+{
+    int32_t displacement = 0;
+
+    memory_read(pid, end - sizeof displacement, &displacement, sizeof displacement);
+    return end + (uint64_t)(int64_t)displacement;
+}
+
+uint64_t call_target(pid_t pid, uint64_t return_address)
+{
+    uint64_t slot = relative_target(pid, return_address), target = 0;
+
+    if (CODE_IS(pid, return_address - 5, "\xe8")) { /* a call to a stub that jumps through a slot */
+        uint64_t stub = slot;
+        stub += CODE_IS(pid, stub, "\xf3\x0f\x1e\xfa") ? 4 : 0; /* endbr64 */
+        stub += CODE_IS(pid, stub, "\xf2") ? 1 : 0;             /* bnd */
+        if (!CODE_IS(pid, stub, "\xff\x25"))
+            return 0;
+        slot = relative_target(pid, stub + 6);
+    } else if (!CODE_IS(pid, return_address - 6, "\xff\x15")) { /* a call through a slot */
+        return 0;
+    }
+    memory_read(pid, slot, &target, sizeof target);
+    return target;
+}
+
+int divert_to_syscall(pid_t tid, uint64_t vdso, long number, const uint64_t arguments[3])
+{
+    struct user_regs_struct r = {0};
+
+    if (transfer(PTRACE_GETREGSET, tid, &r) < 0 ||
+        !(r.rip = find_in_vdso(tid, vdso, "\x0f\x05", 2)))
+        return -1;
+    r.rax = (unsigned long long)number;
+    r.rdi = arguments[0];
+    r.rsi = arguments[1];
+    r.rdx = arguments[2];
+    return transfer(PTRACE_SETREGSET, tid, &r);
+}
+
+void resume_interrupted_syscall(pid_t tid)
+{
+    const long long restart_unless_handled = -514; /* the kernel's ERESTARTNOHAND */
+    struct user_regs_struct r = {0};
+
+    if (transfer(PTRACE_GETREGSET, tid, &r) < 0 || (long long)r.rax != -EINTR)
+        return;
+    long syscall = (long)r.orig_rax;
+    if (syscall < 0 || syscall == SYS_close || syscall == SYS_connect) /* these can't be repeated */
+        return;
+    r.rax = (unsigned long long)restart_unless_handled;
+    transfer(PTRACE_SETREGSET, tid, &r);
+}
+
+#else
+
+enum {
+    REGISTER_SYSCALL = 8,
+    REGISTER_LINK = 30
+};
+
+int registers_read(pid_t tid, struct registers *registers)
+{
+    struct user_regs_struct r = {0};
+
+    if (transfer(PTRACE_GETREGSET, tid, &r) < 0)
+        return -1;
+    *registers = (struct registers){.pc = r.pc, .syscall = (long)r.regs[REGISTER_SYSCALL]};
+    memcpy(registers->general, r.regs, sizeof r.regs);
+    registers->general[REGISTER_SP] = r.sp;
+    return 0;
+}
+
+int registers_leave_call(pid_t pid, struct registers *registers)
+{
+    (void)pid;
+    registers->pc = registers->general[REGISTER_LINK];
+    return 0;
+}
+
+bool is_signal_trampoline(pid_t pid, uint64_t pc)
+{
+    return CODE_IS(pid, pc, "\x68\x11\x80\xd2\x01\0\0\xd4"); /* mov x8, #139; svc #0 */
+}
+
+uint64_t call_target(pid_t pid, uint64_t return_address)
+{
+    uint32_t call = 0, stub[3] = {0};
+    uint64_t target = 0;
+
+    memory_read(pid, return_address - 4, &call, sizeof call);
+    if (call >> 26 != 0x25) /* bl */
+        return 0;
+    uint64_t at = return_address - 4 + (uint64_t)((int64_t)(int32_t)(call << 6) / 16);
+    at += CODE_IS(pid, at, "\x5f\x24\x03\xd5") ? 4 : 0; /* bti c */
+    memory_read(pid, at, stub, sizeof stub);
+    if ((stub[0] & 0x9f00001f) != 0x90000010 || (stub[1] & 0xffc003ff) != 0xf9400211)
+        return 0; /* not adrp x16; ldr x17, [x16, #N] */
+    uint32_t pages = (stub[0] >> 5 & 0x7ffff) << 2 | (stub[0] >> 29 & 3);
+    uint64_t page = (at & ~0xfffULL) + (uint64_t)((int64_t)(int32_t)(pages << 11) * 2);
+    memory_read(pid, page + (uint64_t)(stub[1] >> 10 & 0xfff) * 8, &target, sizeof target);
+    return target;
+}
+
+int divert_to_syscall(pid_t tid, uint64_t vdso, long number, const uint64_t arguments[3])
+{
+    struct user_regs_struct r = {0};
+
+    if (transfer(PTRACE_GETREGSET, tid, &r) < 0)
+        return -1;
+    r.pc = find_in_vdso(tid, vdso, "\x01\0\0\xd4", 4);
+    r.regs[REGISTER_SYSCALL] = (unsigned long long)number;
+    memcpy(r.regs, arguments, 3 * sizeof *arguments);
+    return r.pc && r.pc % 4 == 0 ? transfer(PTRACE_SETREGSET, tid, &r) : -1;
+}
+
+void resume_interrupted_syscall(pid_t tid)
+{
+    (void)tid; /* the result has replaced the first argument, which a tracer cannot get back */
+}
+
+#endif

@@ -1,0 +1,53 @@
+/* What depends on the processor. */
+#ifndef CTI_PROBE_MACHINE_H
+#define CTI_PROBE_MACHINE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Registers are numbered as in DWARF. */
+#if defined(__x86_64__)
+enum {
+    REGISTER_SP = 7,
+    REGISTER_COUNT = 16
+};
+#elif defined(__aarch64__)
+enum {
+    REGISTER_SP = 31,
+    REGISTER_COUNT = 32
+};
+#else
+#error "cti supports x86-64 and aarch64"
+#endif
+
+struct registers {
+    uint64_t pc;
+    uint64_t general[REGISTER_COUNT];
+    long syscall; /* the one that the thread is in */
+    bool partial; /* only pc and the stack pointer are known */
+};
+
+/* Returns how many of the bytes could be read. */
+size_t memory_read(pid_t pid, uint64_t address, void *buffer, size_t size);
+
+/* TID must be in a ptrace stop. */
+int registers_read(pid_t tid, struct registers *registers);
+
+/* For a thread that has just called a bad address: the registers as they were in its caller. */
+int registers_leave_call(pid_t pid, struct registers *registers);
+
+/* Whether PC is the code that a signal handler returns to. */
+bool is_signal_trampoline(pid_t pid, uint64_t pc);
+
+/* The function in another module that the call before RETURN_ADDRESS went to, or 0. */
+uint64_t call_target(pid_t pid, uint64_t return_address);
+
+/* Makes a stopped thread go on with that system call, by an instruction in its vDSO. */
+int divert_to_syscall(pid_t tid, uint64_t vdso, long number, const uint64_t arguments[3]);
+
+/* A stop makes a few system calls, such as epoll_wait, fail with EINTR. This resumes them. */
+void resume_interrupted_syscall(pid_t tid);
+
+#endif

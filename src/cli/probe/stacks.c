@@ -1,0 +1,218 @@
+#include "cli/probe/stacks.h"
+
+#include <string.h>
+
+#include "cli/probe/procfs.h"
+#include "cli/shared/protocol.h"
+#include "common/strv.h"
+
+enum {
+    FRAMES_AT_EACH_END = 512, /* of a stack that is too deep to keep whole */
+    THREADS_AT_ONCE = 256     /* bounds the memory for copies */
+};
+
+static bool is_wrapper(pid_t pid)
+{
+    return executable_is_one_of(pid, STRV("sh", "bash", "dash", "zsh", "ksh", "ksh93", "csh",
+                                          "bsd-csh", "tcsh", "time", "timeout", "xargs", "flock"));
+}
+
+struct pid_list processes_to_show(pid_t pid)
+{
+    AUTO_PIDS struct pid_list family = family_of(pid);
+    struct pid_list shown = {0};
+
+    for (size_t i = 0; i < family.count; i++) {
+        AUTO_PIDS struct pid_list children = {0};
+        if (family.count > 1 && is_wrapper(family.pids[i]))
+            children = proc_children(family.pids[i]);
+        if (!children.count)
+            *APPEND(shown.pids, shown.count) = family.pids[i];
+    }
+    return shown;
+}
+
+void survey_add_process(struct survey *survey, int rank, pid_t pid, bool is_descendant)
+{
+    AUTO_PIDS struct pid_list threads = threads_of(pid);
+    size_t main = threads.count > 1 && state_letter(pid) == 'Z' ? 1 : 0;
+
+    for (size_t i = main; i < threads.count; i++) {
+        const struct thread *watched = tracer_thread(threads.pids[i]);
+        if (i == main || survey->style.threads || (watched && watched->fault_count))
+            *APPEND(survey->specimens, survey->count) =
+                (struct specimen){.rank = rank,
+                                  .pid = pid,
+                                  .tid = threads.pids[i],
+                                  .is_main = i == main,
+                                  .is_descendant = is_descendant};
+    }
+}
+
+void survey_clear(struct survey *survey)
+{
+    for (size_t i = 0; i < survey->count; i++) {
+        json_decref(survey->specimens[i].stack);
+        json_decref(survey->specimens[i].fault_stack);
+        free(survey->specimens[i].refusal);
+    }
+    free(survey->specimens);
+    survey->specimens = NULL;
+    survey->count = 0;
+}
+
+/* Code that is in no file lies elsewhere in each rank, so its address would keep equals apart. */
+static json_t *encode_place(struct place place, bool keep_bare_address)
+{
+    if (!place.module)
+        return keep_bare_address ? json_pack("{s:o}", "offset", json_address(place.offset))
+                                 : json_object();
+    return json_pack("{s:o, s:s?, s:o}", "module", json_text(place.module->path), "build_id",
+                     place.module->build_id, "offset", json_address(place.offset));
+}
+
+static struct place place_of(struct space *space, const struct trace *trace, size_t depth)
+{
+    return space_locate(space, frame_address(&trace->frames[depth]));
+}
+
+/* The frame at DEPTH may be that of a function which the program's call jumped on to. */
+static struct place mpi_entry(struct space *space, const struct trace *trace, size_t depth)
+{
+    if (depth + 1 < trace->count) {
+        struct place entry =
+            space_locate(space, call_target(space->pid, trace->frames[depth + 1].pc));
+        if (entry.in_mpi)
+            return entry;
+    }
+    return place_of(space, trace, depth);
+}
+
+/* Whether the MPI call that ends at DEPTH has asked the launcher to end the job. */
+static bool is_aborting(struct space *space, const struct trace *trace, size_t depth)
+{
+    for (size_t i = 0; i <= depth; i++) {
+        struct place place = place_of(space, trace, i);
+        const char *name = place.in_mpi ? module_symbol_at(place.module, place.offset) : NULL;
+        if (name && (strcasestr(name, "_abort") || strstr(name, "_global_exit") ||
+                     strstr(name, "MPIR_Err_return")))
+            return true;
+    }
+    return false;
+}
+
+static json_t *encode_stack(const struct specimen *specimen, struct space *space,
+                            const struct trace *trace, bool full, bool at_fault)
+{
+    json_t *stack = json_pack("{s:s}", "event", EVENT_STACK);
+    json_t *frames = array_at(stack, "frames");
+    size_t call = trace->count; /* the outermost frame in MPI */
+
+    for (size_t i = 0; i < trace->count; i++)
+        if (place_of(space, trace, i).in_mpi)
+            call = i;
+    size_t first = full || call == trace->count ? 0 : call;
+    for (size_t i = first; i < trace->count; i++) {
+        if (i == first + FRAMES_AT_EACH_END && trace->count - i > FRAMES_AT_EACH_END) {
+            json_array_append_new(frames, json_pack("{s:b}", "gap", true));
+            i = trace->count - FRAMES_AT_EACH_END;
+        }
+        bool is_cut = i == call && !full;
+        json_t *frame = encode_place(
+            is_cut ? mpi_entry(space, trace, i) : place_of(space, trace, i), at_fault && i == 0);
+        if (i == call)
+            json_object_set_new(frame, is_cut ? "cut" : "mpi", json_true());
+        json_array_append_new(frames, frame);
+    }
+
+    if (call < trace->count && tracer_process(specimen->pid) && is_aborting(space, trace, call))
+        json_object_set_new(stack, "aborting", json_true());
+    if (!specimen->is_main) {
+        AUTO_FREE char *name = proc_line(specimen->tid, "comm");
+        json_object_set_new(stack, "thread", json_text(name));
+    }
+    if (specimen->is_descendant) {
+        AUTO_FREE char *name = proc_line(specimen->pid, "comm");
+        json_object_set_new(stack, "program", json_text(name));
+    }
+    if (is_wrapper(specimen->pid))
+        json_object_set_new(stack, "wrapper", json_true());
+    return stack;
+}
+
+static json_t *unwind_fault(const struct specimen *specimen, struct space *space,
+                            const struct fault *fault)
+{
+    AUTO_TRACE struct trace trace =
+        unwind(space, &(struct snapshot){.registers = fault->registers});
+    return encode_stack(specimen, space, &trace, true, true);
+}
+
+json_t *stack_at_fault(const struct specimen *specimen, const struct fault *fault)
+{
+    struct space *space = space_read(specimen->tid);
+    json_t *stack = space ? unwind_fault(specimen, space, fault) : NULL;
+
+    space_destroy(space);
+    return stack;
+}
+
+static void examine(struct specimen *specimen, struct reading *reading, struct space *space,
+                    bool full)
+{
+    AUTO_TRACE struct trace trace = unwind(space, &reading->snapshot);
+    const struct thread *thread = tracer_thread(specimen->tid);
+    bool has_moved = !(thread && thread->stop) && !reading->snapshot.registers.partial;
+    bool in_handler = thread && fault_in_progress(thread, &reading->snapshot, &trace);
+
+    /* The copy was not enough, so read it again, and keep it still this time. */
+    if (has_moved && (trace.outgrew_copy || in_handler)) {
+        reading->keep_stopped = true;
+        tracer_read(reading, 1);
+        if (!reading->taken)
+            return;
+        trace_clear(&trace);
+        trace = unwind(space, &reading->snapshot);
+        thread = tracer_thread(specimen->tid);
+    }
+    const struct fault *fault =
+        thread ? fault_in_progress(thread, &reading->snapshot, &trace) : NULL;
+    if (fault) {
+        specimen->fault = *fault;
+        specimen->fault_stack = unwind_fault(specimen, space, fault);
+    }
+    if (reading->keep_stopped)
+        tracer_resume_thread(specimen->tid);
+    specimen->stack = encode_stack(specimen, space, &trace, full, false);
+}
+
+static void read_batch(struct specimen *specimens, size_t count, bool full)
+{
+    AUTO_FREE struct reading *readings = xcalloc(count, sizeof *readings);
+    struct space *space = NULL;
+
+    for (size_t i = 0; i < count; i++)
+        readings[i] = (struct reading){.pid = specimens[i].pid, .tid = specimens[i].tid};
+    tracer_read(readings, count);
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0 && specimens[i].pid != specimens[i - 1].pid) {
+            space_destroy(space);
+            space = NULL;
+        }
+        if (readings[i].taken && (space || (space = space_read(specimens[i].tid))))
+            examine(&specimens[i], &readings[i], space, full);
+        if (readings[i].refusal)
+            specimens[i].refusal = xstrdup(readings[i].refusal);
+        reading_clear(&readings[i]);
+    }
+    space_destroy(space);
+}
+
+void survey_read(struct survey *survey)
+{
+    for (size_t done = 0; done < survey->count; done += THREADS_AT_ONCE) {
+        size_t left = survey->count - done;
+        read_batch(survey->specimens + done, left < THREADS_AT_ONCE ? left : THREADS_AT_ONCE,
+                   survey->style.full);
+    }
+}

@@ -1,0 +1,397 @@
+#include "cli/probe/tracer.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/probe/procfs.h"
+#include "cli/shared/clock.h"
+#include "cli/shared/loan.h"
+#include "common/files.h"
+
+enum {
+    BUCKETS = 1024,
+    STOPS_PER_TURN = 256, /* so that a storm of signals leaves time for questions */
+    WATCH_OPTIONS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+                    PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD
+};
+
+/* How long a thread may take to stop: one that the kernel has blocked, and any other. */
+static const double blocked_seconds = 0.25, stop_seconds = 10;
+
+static const struct tracer_hooks *hooks;
+static int child_signals = -1;
+static LIST_HEAD(, process) processes;
+static LIST_HEAD(, thread) buckets[BUCKETS];
+
+void tracer_start(const struct tracer_hooks *new_hooks)
+{
+    sigset_t set;
+
+    hooks = new_hooks;
+    sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    child_signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+int tracer_descriptor(void)
+{
+    return child_signals;
+}
+
+int stop_event(int stop)
+{
+    return WSTOPSIG(stop) == (SIGTRAP | 0x80) ? SYSCALL_EVENT : stop >> 16;
+}
+
+struct thread *tracer_thread(pid_t tid)
+{
+    struct thread *thread;
+
+    LIST_FOREACH (thread, &buckets[tid % BUCKETS], bucket)
+        if (thread->tid == tid)
+            break;
+    return thread;
+}
+
+struct process *tracer_process(pid_t pid)
+{
+    struct process *process;
+
+    LIST_FOREACH (process, &processes, list)
+        if (process->pid == pid)
+            break;
+    return process;
+}
+
+struct process *tracer_first_process(void)
+{
+    return LIST_FIRST(&processes);
+}
+
+static struct thread *add_thread(pid_t pid, pid_t tid, struct rank *rank)
+{
+    struct process *process = tracer_process(pid);
+    struct thread *thread = xcalloc(1, sizeof *thread);
+
+    if (!process) {
+        process = xcalloc(1, sizeof *process);
+        *process = (struct process){.pid = pid, .rank = rank};
+        LIST_INSERT_HEAD(&processes, process, list);
+    }
+    *thread = (struct thread){.tid = tid, .process = process};
+    LIST_INSERT_HEAD(&process->threads, thread, list);
+    LIST_INSERT_HEAD(&buckets[tid % BUCKETS], thread, bucket);
+    return thread;
+}
+
+static void finish_reading(struct thread *thread)
+{
+    if (thread->reading)
+        thread->reading->pending = false;
+    thread->reading = NULL;
+}
+
+/* The process goes with its last thread. */
+static void remove_thread(struct thread *thread)
+{
+    struct process *process = thread->process;
+
+    finish_reading(thread);
+    LIST_REMOVE(thread, list);
+    LIST_REMOVE(thread, bucket);
+    free(thread->faults);
+    free(thread);
+    if (LIST_EMPTY(&process->threads)) {
+        LIST_REMOVE(process, list);
+        free(process);
+    }
+}
+
+static void resume(struct thread *thread)
+{
+    int event = stop_event(thread->stop);
+    long signal = event ? 0 : WSTOPSIG(thread->stop);
+    bool job_control_stop = event == PTRACE_EVENT_STOP && WSTOPSIG(thread->stop) != SIGTRAP;
+
+    if (!thread->stop)
+        return;
+    thread->stop = 0;
+    thread->dying = event == PTRACE_EVENT_EXIT;
+    if (thread->process->rank)
+        ptrace(job_control_stop ? PTRACE_LISTEN
+               : thread->steps  ? PTRACE_SYSCALL
+                                : PTRACE_CONT,
+               thread->tid, NULL, signal);
+    else if (ptrace(PTRACE_DETACH, thread->tid, NULL, signal) == 0)
+        remove_thread(thread);
+}
+
+/* Takes the snapshot if one is wanted, and says whether the thread is to stay stopped for it. */
+static bool serve_reading(struct thread *thread)
+{
+    struct reading *reading = thread->reading;
+
+    if (!reading)
+        return false;
+    reading->taken = snapshot_take(&reading->snapshot, thread->tid) == 0;
+    if (!reading->taken && errno != ESRCH)
+        reading->refusal = xstrdup("it is not a 64-bit program");
+    finish_reading(thread);
+    return reading->keep_stopped;
+}
+
+/* A new thread or child is ours already. Its own first stop and its creator's report of it come in
+ * either order, and whichever is first brings us here. */
+static struct thread *adopt(pid_t tid, const struct process *creator)
+{
+    AUTO_FREE char *status = proc_read(tid, "status", NULL);
+
+    if ((pid_t)status_field(status, "TracerPid", 10) != getpid())
+        return NULL;
+    if (!creator)
+        creator = tracer_process((pid_t)status_field(status, "PPid", 10));
+    return add_thread((pid_t)status_field(status, "Tgid", 10), tid, creator ? creator->rank : NULL);
+}
+
+static void follow_event(struct thread *thread)
+{
+    int event = stop_event(thread->stop);
+    unsigned long message = 0;
+
+    if (event == PTRACE_EVENT_STOP && WSTOPSIG(thread->stop) == SIGTRAP)
+        resume_interrupted_syscall(thread->tid);
+    if (event < PTRACE_EVENT_FORK || event > PTRACE_EVENT_EXEC ||
+        ptrace(PTRACE_GETEVENTMSG, thread->tid, NULL, &message) < 0)
+        return;
+    struct thread *other = tracer_thread((pid_t)message);
+    if (event != PTRACE_EVENT_EXEC && !other)
+        adopt((pid_t)message, thread->process);
+    else if (event == PTRACE_EVENT_EXEC && other && other != thread)
+        remove_thread(other); /* it has taken the main thread's id */
+}
+
+static void handle_status(pid_t tid, int status)
+{
+    struct thread *thread = tracer_thread(tid);
+
+    if (!WIFSTOPPED(status)) {
+        if (thread && thread->process->rank && tid == thread->process->pid)
+            hooks->ended(thread->process, status);
+        if (thread)
+            remove_thread(thread);
+        return;
+    }
+    if (!thread && !(thread = adopt(tid, NULL))) {
+        ptrace(PTRACE_DETACH, tid, NULL, NULL);
+        return;
+    }
+    thread->stop = status;
+    thread->dying = false;
+    follow_event(thread);
+    if (thread->process->rank)
+        hooks->stopped(thread);
+    if (!serve_reading(thread) && !thread->process->held)
+        resume(thread);
+}
+
+void tracer_collect(void)
+{
+    struct signalfd_siginfo signals[2];
+    int status;
+
+    if (read(child_signals, signals, sizeof signals) < 0 && errno != EAGAIN)
+        return;
+    for (int turn = 0; turn < STOPS_PER_TURN; turn++) {
+        pid_t tid = waitpid(-1, &status, __WALL | WNOHANG);
+        if (tid <= 0)
+            return;
+        handle_status(tid, status);
+    }
+    raise(SIGCHLD);
+}
+
+static void collect_until(double deadline)
+{
+    poll(&(struct pollfd){child_signals, POLLIN, 0}, 1, milliseconds_until(deadline));
+    tracer_collect();
+}
+
+static int explain_refusal(pid_t tid)
+{
+    pid_t tracer = tracer_of(tid);
+    AUTO_FREE char *scope = file_read("/proc/sys/kernel/yama/ptrace_scope", NULL);
+    AUTO_FREE char *executable = proc_executable(tid);
+
+    if (state_letter(tid) == 'Z') {
+        errno = ESRCH;
+        return failure("it has ended");
+    }
+    errno = EPERM;
+    if (tracer) {
+        AUTO_FREE char *name = proc_line(tracer, "comm");
+        return failure("it is already traced by %s; detach that first", name);
+    }
+    if (!executable)
+        return failure("ptrace is refused, as the process is not dumpable: it is set-uid, or has "
+                       "cleared PR_SET_DUMPABLE");
+    if (scope && *scope != '0')
+        return failure("ptrace is refused, as kernel.yama.ptrace_scope is %c; start the job with "
+                       "`cti run`, which needs 1 or less, or have it set to 0",
+                       *scope);
+    return failure("ptrace is refused, by a seccomp filter or a security module");
+}
+
+int tracer_watch(pid_t pid, struct rank *rank)
+{
+    struct process *process = tracer_process(pid);
+
+    if (process) /* some of its threads have yet to be detached */
+        process->rank = rank;
+    /* A thread that is not yet ours may start another, so go on until a pass finds none new. */
+    for (bool found = true; found;) {
+        AUTO_PIDS struct pid_list threads = threads_of(pid);
+        found = false;
+        for (size_t i = 0; i < threads.count; i++) {
+            pid_t tid = threads.pids[i];
+            if (!tracer_thread(tid) && ptrace(PTRACE_SEIZE, tid, NULL, (long)WATCH_OPTIONS) == 0) {
+                add_thread(pid, tid, rank);
+                found = true;
+            }
+        }
+    }
+    return tracer_process(pid) ? 0 : explain_refusal(pid);
+}
+
+void tracer_release(struct process *process)
+{
+    process->held = false;
+    for (struct thread *thread = LIST_FIRST(&process->threads), *next; thread; thread = next) {
+        next = LIST_NEXT(thread, list);
+        resume(thread);
+    }
+}
+
+void tracer_resume_thread(pid_t tid)
+{
+    struct thread *thread = tracer_thread(tid);
+
+    if (thread && !thread->process->held)
+        resume(thread);
+}
+
+void tracer_leave(struct process *process)
+{
+    struct thread *thread;
+
+    process->rank = NULL;
+    LIST_FOREACH (thread, &process->threads, list)
+        if (!thread->stop)
+            ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+}
+
+static bool has_living_thread(const struct process *process)
+{
+    const struct thread *thread = NULL;
+
+    if (process)
+        LIST_FOREACH (thread, &process->threads, list)
+            if (!thread->dying)
+                break;
+    return thread != NULL;
+}
+
+void tracer_await_leave(pid_t pid)
+{
+    double deadline = clock_now() + stop_seconds;
+
+    while (has_living_thread(tracer_process(pid)) && clock_now() < deadline)
+        collect_until(deadline);
+}
+
+static void begin_reading(struct reading *reading)
+{
+    struct thread *thread = tracer_thread(reading->tid);
+
+    reading->taken = false;
+    if (!thread && ptrace(PTRACE_SEIZE, reading->tid, NULL, NULL) < 0) {
+        if (explain_refusal(reading->tid) < 0 && errno != ESRCH)
+            reading->refusal = xstrdup(error_text());
+        return;
+    }
+    if (!thread)
+        thread = add_thread(reading->pid, reading->tid, NULL);
+    if (thread->dying)
+        return;
+    thread->reading = reading;
+    reading->pending = true;
+    if (thread->stop)
+        serve_reading(thread);
+    else
+        ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+}
+
+/* A thread that waits for a disk or a file server cannot be stopped, but neither does it move, and
+ * the kernel tells where it is: the last two fields are its stack pointer and its pc. */
+static bool read_blocked(struct reading *reading)
+{
+    AUTO_FREE char *line = proc_line(reading->tid, "syscall");
+    struct registers *registers = &reading->snapshot.registers;
+    char *pc = strrchr(line, ' ');
+
+    if (!pc)
+        return false;
+    *pc++ = '\0';
+    const char *sp = strrchr(line, ' ');
+    snapshot_clear(&reading->snapshot);
+    *registers = (struct registers){.pc = strtoull(pc, NULL, 16), .partial = true};
+    registers->general[REGISTER_SP] = sp ? strtoull(sp, NULL, 16) : 0;
+    return reading->taken = registers->pc != 0;
+}
+
+static void check_laggard(struct reading *reading, bool out_of_time)
+{
+    char state = state_letter(reading->tid);
+
+    if (state == 'Z' || (state == 'D' && read_blocked(reading))) {
+        finish_reading(tracer_thread(reading->tid));
+    } else if (out_of_time) {
+        reading->refusal = xformat("it did not stop within %g s", stop_seconds);
+        finish_reading(tracer_thread(reading->tid));
+    }
+}
+
+void tracer_read(struct reading *readings, size_t count)
+{
+    double deadline = clock_now() + stop_seconds, next_check = clock_now() + blocked_seconds;
+
+    for (size_t i = 0; i < count; i++) {
+        begin_reading(&readings[i]);
+        tracer_collect(); /* the first to stop need not wait until the last has been asked */
+    }
+    for (size_t first = 0; first < count;) {
+        if (!readings[first].pending) {
+            first++;
+        } else if (clock_now() < next_check) {
+            collect_until(next_check);
+        } else {
+            for (size_t i = first; i < count; i++)
+                if (readings[i].pending)
+                    check_laggard(&readings[i], next_check > deadline);
+            next_check = clock_now() + blocked_seconds;
+        }
+    }
+}
+
+void reading_clear(struct reading *reading)
+{
+    snapshot_clear(&reading->snapshot);
+    free(reading->refusal);
+    reading->refusal = NULL;
+}

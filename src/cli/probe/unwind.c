@@ -1,0 +1,138 @@
+#include "cli/probe/unwind.h"
+
+#include <string.h>
+
+enum {
+    RED_ZONE = 128, /* below the stack pointer, where a leaf function may save registers */
+    COPY_SIZE = 128 << 10,
+    CHUNK_SIZE = 4096,
+    FRAME_COUNT_LIMIT = 1 << 20 /* in case a damaged stack leads round in a circle */
+};
+
+/* libdw is given its argument once for each space, and there is one unwinding at a time. */
+static struct unwinding {
+    struct space *space;
+    const struct snapshot *snapshot;
+    struct registers registers;
+    struct trace trace;
+    bool skip_first;
+    uint64_t chunk_start;
+    size_t chunk_size;
+    char chunk[CHUNK_SIZE + sizeof(Dwarf_Word)];
+} current;
+
+int snapshot_take(struct snapshot *snapshot, pid_t tid)
+{
+    snapshot_clear(snapshot);
+    if (registers_read(tid, &snapshot->registers) < 0)
+        return -1;
+    snapshot->start = snapshot->registers.general[REGISTER_SP] - RED_ZONE;
+    snapshot->bytes = xrealloc(NULL, COPY_SIZE, 1);
+    snapshot->size = memory_read(tid, snapshot->start, snapshot->bytes, COPY_SIZE);
+    return 0;
+}
+
+void snapshot_clear(struct snapshot *snapshot)
+{
+    free(snapshot->bytes);
+    *snapshot = (struct snapshot){0};
+}
+
+uint64_t frame_address(const struct frame *frame)
+{
+    return frame->pc - (frame->interrupted ? 0 : 1);
+}
+
+static bool word_from(const char *bytes, uint64_t start, size_t size, Dwarf_Addr address,
+                      Dwarf_Word *word)
+{
+    if (size < sizeof *word || address < start || address - start > size - sizeof *word)
+        return false;
+    memcpy(word, bytes + (address - start), sizeof *word);
+    return true;
+}
+
+static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *unused)
+{
+    const struct snapshot *copy = current.snapshot;
+
+    (void)dwfl, (void)unused;
+    if (word_from(copy->bytes, copy->start, copy->size, address, word) ||
+        word_from(current.chunk, current.chunk_start, current.chunk_size, address, word))
+        return true;
+    current.chunk_start = address & -(uint64_t)CHUNK_SIZE;
+    current.chunk_size =
+        memory_read(current.space->pid, current.chunk_start, current.chunk, sizeof current.chunk);
+    current.trace.outgrew_copy |= current.chunk_size > 0;
+    return word_from(current.chunk, current.chunk_start, current.chunk_size, address, word);
+}
+
+static pid_t only_thread(Dwfl *dwfl, void *unused, void **cursor)
+{
+    (void)dwfl, (void)unused;
+    if (*cursor)
+        return 0;
+    *cursor = &current;
+    return current.space->pid;
+}
+
+static bool give_registers(Dwfl_Thread *thread, void *unused)
+{
+    const struct registers *known = &current.registers;
+    int first = known->partial ? REGISTER_SP : 0;
+
+    (void)unused;
+    dwfl_thread_state_register_pc(thread, known->pc);
+    return dwfl_thread_state_registers(thread, first, known->partial ? 1 : REGISTER_COUNT,
+                                       known->general + first);
+}
+
+static void add_frame(uint64_t pc, bool interrupted)
+{
+    *APPEND(current.trace.frames, current.trace.count) = (struct frame){pc, interrupted};
+}
+
+static int take_frame(Dwfl_Frame *state, void *unused)
+{
+    Dwarf_Addr pc;
+    bool interrupted;
+
+    (void)unused;
+    if (!dwfl_frame_pc(state, &pc, &interrupted))
+        return DWARF_CB_ABORT;
+    if (current.skip_first) {
+        current.skip_first = false;
+        return DWARF_CB_OK;
+    }
+    if (!interrupted && !space_is_code(current.space, pc - 1))
+        return DWARF_CB_ABORT;
+    add_frame(pc, interrupted);
+    return current.trace.count < FRAME_COUNT_LIMIT ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+struct trace unwind(struct space *space, const struct snapshot *snapshot)
+{
+    static const Dwfl_Thread_Callbacks callbacks = {.next_thread = only_thread,
+                                                    .memory_read = read_word,
+                                                    .set_initial_registers = give_registers};
+    struct registers *registers = &current.registers;
+
+    current = (struct unwinding){
+        .space = space, .snapshot = snapshot, .registers = snapshot->registers, .skip_first = true};
+    add_frame(registers->pc, true);
+    if (!space_is_code(space, registers->pc)) {
+        if (registers_leave_call(space->pid, registers) < 0 || !space_is_code(space, registers->pc))
+            return current.trace;
+        add_frame(registers->pc--, false);
+    }
+    if (dwfl_pid(space->dwfl) > 0 ||
+        dwfl_attach_state(space->dwfl, NULL, space->pid, &callbacks, NULL))
+        dwfl_getthread_frames(space->dwfl, space->pid, take_frame, NULL);
+    return current.trace;
+}
+
+void trace_clear(struct trace *trace)
+{
+    free(trace->frames);
+    *trace = (struct trace){0};
+}

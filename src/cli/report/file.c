@@ -1,0 +1,99 @@
+/* Saving and loading reports, and the table of formats. */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/report/report.h"
+#include "common/files.h"
+
+const struct report_format report_formats[] = {
+    {"text", print_text}, {"json", print_json}, {"folded", print_folded}, {"html", print_html}, {0},
+};
+
+int parse_format(const char *text, const struct report_format **format)
+{
+    for (*format = report_formats; (*format)->name; ++*format)
+        if (strcmp(text, (*format)->name) == 0)
+            return 0;
+    return failure("'%s' is not a format: choose text, json, folded or html", text);
+}
+
+/* Escaping all but ASCII keeps control codes from a terminal. */
+static char *json_document(const json_t *report)
+{
+    AUTO_FREE char *text =
+        json_dumps(report, JSON_INDENT(1) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+    return xformat("%s\n", text ? text : "null");
+}
+
+void print_json(FILE *out, const json_t *report)
+{
+    AUTO_FREE char *text = json_document(report);
+    fputs(text, out);
+}
+
+int report_save(const json_t *report, const char *path)
+{
+    AUTO_FREE char *text = json_document(report);
+    AUTO_FREE char *target = realpath(path, NULL);
+    bool is_stream = strncmp(path, "/dev/std", 8) == 0 || strncmp(path, "/dev/fd/", 8) == 0;
+    struct stat status;
+
+    if (is_stream || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
+        AUTO_CLOSE int fd = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC);
+        if (fd < 0 || fcntl(fd, F_SETFL, O_APPEND) < 0 ||
+            file_write_all(fd, text, strlen(text)) < 0)
+            return failure("cannot write %s: %m", path);
+        return 0;
+    }
+    mode_t mask = umask(0);
+    umask(mask);
+    return file_replace(target ? target : path, text, strlen(text), 0666 & ~mask);
+}
+
+static int check_entries(const json_t *report, const char *key)
+{
+    json_t *entries = json_object_get(report, key);
+
+    if (entries && !json_is_array(entries))
+        return failure("'%s' is not a list", key);
+    JSON_FOREACH (entry, entries) {
+        AUTO_RANGESET struct rangeset ranks = ranks_of(entry);
+        json_t *frames = json_object_get(entry, "frames");
+        if (!ranks.count || (frames && !json_is_array(frames) && !json_is_null(frames)))
+            return failure("entry %zu of '%s' has no proper ranks or frames", entry_index, key);
+    }
+    return 0;
+}
+
+static int check_report(const json_t *report)
+{
+    if (!json_is_integer(json_object_get(report, "format")) || !text_of(report, "outcome"))
+        return failure("it has no format number or no outcome");
+    if (number_of(report, "format") != REPORT_FORMAT)
+        return failure("it has format %lld, which needs a later cti", number_of(report, "format"));
+    return check_entries(report, "failures") < 0 || check_entries(report, "groups") < 0
+               ? -1
+               : check_entries(report, "missing");
+}
+
+json_t *report_load(const char *path)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    size_t size = 0;
+    AUTO_FREE char *text = file_read(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &size);
+    json_error_t error;
+
+    if (!text)
+        return NULL;
+    size_t skip = strncmp(text, byte_order_mark, 3) == 0 ? 3 : 0;
+    json_t *report = json_loadb(text + skip, size - skip, 0, &error);
+    if (!report)
+        error_set("line %d: %s", error.line, error.text);
+    if (report && check_report(report) == 0)
+        return report;
+    error_set("cannot show %s as a report from `cti run --report` or `--format json`: %s", path,
+              error_text());
+    json_decref(report);
+    return NULL;
+}

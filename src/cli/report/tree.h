@@ -1,0 +1,36 @@
+/* Stacks merged from the outermost frame inward, for the formats that people read. */
+#ifndef CTI_CLI_TREE_H
+#define CTI_CLI_TREE_H
+
+#include "cli/shared/json.h"
+
+struct branch {
+    const json_t *frame; /* NULL at the root, and where a title stands in its place */
+    char *title;         /* a thread or a program */
+    size_t repeats;      /* of the frame, in a recursion */
+
+    struct rangeset ranks;
+    size_t samples;
+    bool ends_stack;
+    bool stands_out; /* the end of the one smallest group */
+
+    struct branch **children; /* the one with most ranks first */
+    size_t child_count;
+};
+
+struct tree {
+    struct branch **branches; /* the first is the root */
+    size_t count;
+};
+
+#define AUTO_TREE AUTO(tree_clear)
+struct tree tree_build(json_t *groups);
+void tree_clear(struct tree *tree);
+
+/* The branch that simply continues this one, or NULL. */
+const struct branch *branch_sequel(const struct branch *branch);
+
+/* How many frames, from the one at INDEX onward in direction STEP, to show as one. */
+size_t frames_repeated(const json_t *frames, size_t index, int step);
+
+#endif

@@ -1,0 +1,34 @@
+/* cti run */
+#ifndef CTI_CLI_RUN_H
+#define CTI_CLI_RUN_H
+
+#include "cli/view.h"
+
+struct run_options {
+    char **command; /* as cti_launchCommand takes it */
+    double timeout; /* 0: none */
+    double grace;
+    const char *report_path;
+    bool strict;
+    struct view view;
+};
+
+/* Signals are blocked and read from descriptors. */
+struct run_signals {
+    int fatal;     /* those that end the job */
+    int forwarded; /* those that are meant for its ranks */
+};
+
+/* The number of a signal that has come on either descriptor, or 0. */
+int take_signal(int fd);
+
+/* Prints REPORT unless the job succeeded, and saves it if that was asked for. */
+void publish_report(const struct run_options *options, const json_t *report);
+void save_report(const struct run_options *options, const json_t *report);
+
+/* Each of these sees the job to its end, and returns the status to exit with. */
+int run_watched(struct job *job, const struct run_options *options,
+                const struct run_signals *signals);
+int run_unwatched(const struct run_options *options, const struct run_signals *signals);
+
+#endif

@@ -1,0 +1,367 @@
+#include "cli/run/verdict.h"
+
+#include <signal.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/options.h"
+#include "cli/shared/protocol.h"
+#include "cli/shared/signals.h"
+
+/* How long a rank may take to follow its child: torchrun gives the other workers 30 s. */
+static const double aftermath_seconds = 60;
+
+struct inquest {
+    const struct job *job;
+    const struct evidence *evidence;
+    json_t *report;
+    const json_t **ends;    /* by rank: the notice of its own end */
+    json_t *findings;       /* the notices that bear on it, with only the ranks that they do */
+    json_t *failure_by_key; /* so that equal ones fold */
+    struct rangeset blamed;
+};
+
+static bool is(const json_t *event, const char *kind)
+{
+    return text_is(event, "event", kind);
+}
+
+static double time_of(const json_t *event)
+{
+    return json_number_value(json_object_get(event, "time"));
+}
+
+/* The stack of the thread that an event is about. */
+static json_t *subject_of(json_t *event)
+{
+    return is(event, EVENT_STACK) ? event : json_array_get(json_object_get(event, "stacks"), 0);
+}
+
+static const json_t *mpi_call_in(json_t *event)
+{
+    JSON_FOREACH (frame, json_object_get(subject_of(event), "frames"))
+        if (flag_of(frame, "cut") || flag_of(frame, "mpi"))
+            return frame;
+    return NULL;
+}
+
+/* Whether the program asked for the end of the job in so many words. */
+static bool is_deliberate_abort(json_t *event)
+{
+    const char *call = text_or(mpi_call_in(event), "function", "");
+    return strcasestr(call, "mpi_abort") || strstr(call, "shmem_global_exit");
+}
+
+static bool is_abort(json_t *event)
+{
+    return is_deliberate_abort(event) || flag_of(subject_of(event), "aborting");
+}
+
+static bool is_fault(const json_t *event)
+{
+    return is(event, EVENT_CRASH) && number_of(event, "signal") != SIGABRT;
+}
+
+static bool is_sent_to_end_jobs(json_int_t signal)
+{
+    return signal == SIGTERM || signal == SIGKILL || signal == SIGINT || signal == SIGHUP;
+}
+
+static void note_ends(struct inquest *inquest)
+{
+    JSON_FOREACH (notice, inquest->evidence->notices) {
+        if (flag_of(notice, "child") || is(notice, EVENT_SIGNALLED) || is(notice, EVENT_MISSING))
+            continue;
+        AUTO_RANGESET struct rangeset ranks = ranks_of(notice);
+        RANGESET_FOREACH (rank, &ranks)
+            inquest->ends[rank] = notice;
+    }
+}
+
+/* Whether what happened to a child explains the END of its rank, which may be NULL. */
+static bool child_matters(json_t *notice, const json_t *end)
+{
+    if (is_abort(notice))
+        return true;
+    if (!end || time_of(end) > time_of(notice) + aftermath_seconds)
+        return false;
+    if (is(notice, EVENT_CRASH) || !is(end, EVENT_EXIT))
+        return true;
+    if (is(notice, EVENT_KILLED))
+        return number_of(end, "code") == EXIT_SIGNALLED + number_of(notice, "signal");
+    return number_of(end, "code") != 0;
+}
+
+static void gather_findings(struct inquest *inquest)
+{
+    JSON_FOREACH (notice, inquest->evidence->notices) {
+        AUTO_RANGESET struct rangeset ranks = ranks_of(notice), kept = {0};
+        bool is_child = flag_of(notice, "child");
+
+        if (is_child && inquest->evidence->job_succeeded)
+            continue;
+        RANGESET_FOREACH (rank, &ranks)
+            if (!is_child || child_matters(notice, inquest->ends[rank]))
+                rangeset_add(&kept, (uint32_t)rank);
+        json_t *finding = json_copy(notice);
+        json_object_set_new(finding, "ranks", json_ranks(&kept));
+        json_array_append_new(inquest->findings, finding);
+    }
+    JSON_FOREACH (event, inquest->evidence->stacks)
+        if (is(event, EVENT_STACK) && is_abort(event))
+            json_array_append(inquest->findings, event);
+}
+
+static json_t *exit_code_of(const struct inquest *inquest, json_t *event)
+{
+    int status = inquest->evidence->launcher_status;
+
+    if (is(event, EVENT_EXIT))
+        return json_integer(number_of(event, "code"));
+    /* The launcher has killed the rank that asked it to, and exits with the code that it gave. */
+    bool is_from_kill = status == EXIT_SIGNALLED + SIGKILL || status == EXIT_SIGNALLED + SIGTERM;
+    return !is(event, EVENT_CRASH) && is_abort(event) && status >= 0 && !is_from_kill
+               ? json_integer(status)
+               : json_null();
+}
+
+static json_t *describe_failure(const struct inquest *inquest, json_t *event)
+{
+    const json_t *stack = subject_of(event);
+    json_t *frames = json_object_get(stack, "frames");
+    bool aborted_job = !is(event, EVENT_CRASH) && is_abort(event);
+    int signal = aborted_job ? 0 : (int)number_of(event, "signal");
+    const char *cause = is(event, EVENT_MISSING) ? "node_lost"
+                        : is_fault(event)        ? "fault"
+                        : is(event, EVENT_CRASH) ? "abort"
+                                                 : "exit";
+
+    return json_pack(
+        "{s:s, s:[], s:s, s:o, s:s?, s:o, s:o*, s:O*, s:s*, s:s*, s:s*, s:o}", "ranks", "", "hosts",
+        "cause", cause, "signal", signal ? json_string(signal_name(signal).text) : json_null(),
+        "address", text_of(event, "address"), "exit_code", exit_code_of(inquest, event),
+        "aborted_job", aborted_job ? json_true() : NULL, "stuck", json_object_get(event, "stuck"),
+        "reason", text_of(event, "reason"), "program", text_of(stack, "program"), "thread",
+        text_of(stack, "thread"), "frames", frames ? json_incref(frames) : json_array());
+}
+
+static char *failure_key(const json_t *failure)
+{
+    AUTO_FREE char *frames = frames_key(json_object_get(failure, "frames"));
+
+    /* Of ranks that abort together, some may exit before they are killed. */
+    return xformat("%s %s %lld\n%s", text_of(failure, "cause"), text_or(failure, "signal", ""),
+                   flag_of(failure, "aborted_job") ? 0 : number_of(failure, "exit_code"), frames);
+}
+
+static void add_with_ranks(json_t *stacks, json_t *stack, const struct rangeset *ranks)
+{
+    json_t *copy = json_copy(stack);
+
+    json_object_set_new(copy, "ranks", json_ranks(ranks));
+    json_array_append_new(stacks, copy);
+}
+
+/* With ONLY_AS_ANOTHER, it is a failure only if it equals one that there is already. */
+static void blame(struct inquest *inquest, json_t *event, bool only_as_another)
+{
+    AUTO_RANGESET struct rangeset ranks = ranks_of(event);
+
+    rangeset_subtract(&ranks, &inquest->blamed);
+    if (!ranks.count)
+        return;
+    json_auto_t *fresh = describe_failure(inquest, event);
+    AUTO_FREE char *key = failure_key(fresh);
+    json_t *failure = json_object_get(inquest->failure_by_key, key);
+    if (!failure && only_as_another)
+        return;
+    if (!failure) {
+        json_object_set_nocheck(inquest->failure_by_key, key, failure = fresh);
+        json_array_append(json_object_get(inquest->report, "failures"), failure);
+    }
+    if (!json_equal(json_object_get(failure, "address"), json_object_get(fresh, "address")))
+        json_object_set_new(failure, "addresses_differ", json_true());
+    JSON_FOREACH (stack, json_object_get(event, "stacks"))
+        if (stack_index > 0 && !flag_of(stack, "wrapper"))
+            add_with_ranks(array_at(failure, "threads"), stack, &ranks);
+    rangeset_unite(&inquest->blamed, &ranks);
+    AUTO_RANGESET struct rangeset before = ranks_of(failure);
+    rangeset_unite(&ranks, &before);
+    json_object_set_new(failure, "ranks", json_ranks(&ranks));
+}
+
+static bool has_failures(const struct inquest *inquest)
+{
+    return inquest->blamed.count > 0;
+}
+
+static bool ended_badly_by_itself(const json_t *event)
+{
+    if (flag_of(event, "prompted"))
+        return false;
+    if (is(event, EVENT_KILLED))
+        return !is_sent_to_end_jobs(number_of(event, "signal"));
+    return is(event, EVENT_CRASH) || (is(event, EVENT_EXIT) && number_of(event, "code") != 0);
+}
+
+/* Something that was not told to end it: the kernel for want of memory, or a person. */
+static bool was_singled_out(const json_t *event)
+{
+    return is(event, EVENT_KILLED) && number_of(event, "signal") == SIGKILL &&
+           !flag_of(event, "prompted") && flag_of(event, "alone");
+}
+
+static void find_failures(struct inquest *inquest)
+{
+    bool anyone_aborted = false;
+
+    JSON_FOREACH (event, inquest->findings)
+        anyone_aborted |= is_deliberate_abort(event);
+    JSON_FOREACH (event, inquest->findings) {
+        /* MPI gives up in one rank because another has gone, so such an end may be a consequence.
+         */
+        bool may_follow = !is_fault(event) && mpi_call_in(event) && !is_deliberate_abort(event);
+        const json_t *end = inquest->ends[strtol(text_or(event, "ranks", ""), NULL, 10)];
+        bool killed_under_script = flag_of(event, "child") && is(event, EVENT_KILLED) && end &&
+                                   is(end, EVENT_EXIT) && !flag_of(end, "prompted");
+
+        if (is_abort(event) || ended_badly_by_itself(event))
+            blame(inquest, event, may_follow && (anyone_aborted || has_failures(inquest)));
+        else if (was_singled_out(event) || killed_under_script ||
+                 (flag_of(event, "lost") && !inquest->evidence->job_succeeded))
+            blame(inquest, event, anyone_aborted || has_failures(inquest));
+    }
+    JSON_FOREACH (failure, json_object_get(inquest->report, "failures")) {
+        AUTO_RANGESET struct rangeset ranks = ranks_of(failure);
+        report_set_place(failure, inquest->job, &ranks);
+        if (json_object_get(failure, "threads"))
+            json_object_set_new(failure, "threads",
+                                merge_stacks(json_object_get(failure, "threads")));
+    }
+}
+
+/* A rank is shown as it was read, or else as it was when it ended. */
+static void place_the_others(struct inquest *inquest)
+{
+    AUTO_RANGESET struct rangeset others = {0}, placed = {0};
+    json_auto_t *events = json_array();
+
+    JSON_FOREACH (event, inquest->evidence->stacks) {
+        AUTO_RANGESET struct rangeset ranks = ranks_of(event);
+        if (is(event, EVENT_STACK)) {
+            rangeset_unite(&placed, &ranks);
+            json_array_append(events, event);
+        } else if (is(event, EVENT_STATE)) {
+            json_array_append(events, event);
+        }
+    }
+    for (size_t i = json_array_size(inquest->findings); i-- > 0;) {
+        json_t *finding = json_array_get(inquest->findings, i);
+        AUTO_RANGESET struct rangeset ranks = ranks_of(finding), settled = {0};
+        rangeset_subtract(&ranks, &placed);
+        if (!ranks.count || (is(finding, EVENT_SIGNALLED) && !flag_of(finding, "child") &&
+                             !inquest->ends[rangeset_next(&ranks, 0)]))
+            continue;
+        bool is_last_word = !flag_of(finding, "prompted");
+        JSON_FOREACH (stack, is_last_word ? json_object_get(finding, "stacks") : NULL) {
+            add_with_ranks(events, stack, &ranks);
+            if (!flag_of(stack, "wrapper"))
+                rangeset_unite(&settled, &ranks);
+        }
+        rangeset_unite(&placed, &settled);
+    }
+    JSON_FOREACH (event, inquest->evidence->stacks) {
+        AUTO_RANGESET struct rangeset ranks = ranks_of(event), unexplained = {0};
+        if (flag_of(event, "absent"))
+            rangeset_subtract(&ranks, &placed);
+        RANGESET_FOREACH (rank, &ranks)
+            if (is(event, EVENT_MISSING) && !inquest->ends[rank])
+                rangeset_add(&unexplained, (uint32_t)rank);
+        if (unexplained.count)
+            add_with_ranks(events, event, &unexplained);
+    }
+    job_select_ranks(inquest->job, NULL, &others);
+    rangeset_subtract(&others, &inquest->blamed);
+    report_add_stacks(inquest->report, inquest->job, events, &others);
+}
+
+static void set_states(const struct inquest *inquest)
+{
+    for (int rank = 0; rank < inquest->job->rank_count; rank++) {
+        json_t *process = report_process(inquest->report, rank);
+        const json_t *end = inquest->ends[rank];
+        json_t *code = json_object_get(end, "code");
+
+        if (end || inquest->evidence->launcher_status >= 0)
+            json_object_set_new(process, "state",
+                                json_string(is(end, EVENT_CRASH)    ? "crashed"
+                                            : is(end, EVENT_KILLED) ? "killed"
+                                                                    : "exited"));
+        if (code)
+            json_object_set(process, "exit_code", code);
+    }
+}
+
+/* The signal that ended the job from outside, or 0. */
+static int outside_signal(const struct inquest *inquest)
+{
+    JSON_FOREACH (event, inquest->findings) {
+        if (flag_of(event, "child"))
+            continue;
+        if (is(event, EVENT_KILLED) || is(event, EVENT_SIGNALLED))
+            return (int)number_of(event, "signal");
+    }
+    return 0;
+}
+
+static void set_outcome(const struct inquest *inquest)
+{
+    json_t *failures = json_object_get(inquest->report, "failures");
+    const json_t *first = json_array_get(failures, 0);
+    const char *outcome = first ? "failure" : "success";
+    int signal = outside_signal(inquest);
+
+    JSON_FOREACH (failure, failures)
+        if (text_is(failure, "cause", "fault") || text_is(failure, "cause", "abort"))
+            outcome = "crash";
+    if (!first && !inquest->evidence->job_succeeded)
+        outcome = signal ? "signal" : "failure";
+    if (strcmp(outcome, "signal") == 0)
+        json_object_set_new(inquest->report, "signal", json_string(signal_name(signal).text));
+    json_object_set_new(inquest->report, "outcome", json_string(outcome));
+}
+
+json_t *reach_verdict(const struct job *job, const struct evidence *evidence)
+{
+    struct inquest inquest = {.job = job,
+                              .evidence = evidence,
+                              .report = report_create(job, "running"),
+                              .ends = xcalloc((size_t)job->rank_count, sizeof(json_t *)),
+                              .findings = json_array(),
+                              .failure_by_key = json_object()};
+
+    note_ends(&inquest);
+    gather_findings(&inquest);
+    find_failures(&inquest);
+    if (has_failures(&inquest) || !evidence->job_succeeded)
+        place_the_others(&inquest);
+    set_states(&inquest);
+    set_outcome(&inquest);
+    rangeset_clear(&inquest.blamed);
+    json_decref(inquest.failure_by_key);
+    json_decref(inquest.findings);
+    free(inquest.ends);
+    return inquest.report;
+}
+
+int status_of_first_failure(const json_t *report)
+{
+    const json_t *first = json_array_get(json_object_get(report, "failures"), 0);
+    int signal;
+
+    if (!first)
+        return 0;
+    if (text_of(first, "signal") && parse_signal(text_of(first, "signal"), &signal) == 0)
+        return EXIT_SIGNALLED + signal;
+    return number_of(first, "exit_code") ? (int)number_of(first, "exit_code") : EXIT_FAILURE;
+}

@@ -1,0 +1,430 @@
+/* Watching a job from its release to its end. The nodes hold each rank that ends badly and send a
+ * notice; this reads the other ranks, lets the held ones go, and decides when to report. */
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/naming.h"
+#include "cli/output.h"
+#include "cli/report/words.h"
+#include "cli/run/run.h"
+#include "cli/run/verdict.h"
+#include "cli/shared/clock.h"
+#include "cli/shared/signals.h"
+
+/* Ranks that share a bug fail at nearly the same time. To report them together, the first is kept
+ * until none has followed for a moment, within a limit. */
+static const double quiet_seconds = 0.4, gathering_seconds = 5;
+
+/* How soon the job's end must follow for an event to need no word of its own. */
+static const double lost_watch_seconds = 1, lone_failure_seconds = 10;
+
+/* When the manager is first asked for the time left, and how long before the end stacks are saved
+ */
+static const double first_inquiry_seconds = 2, allocation_margin_seconds = 10;
+
+static const double leave_seconds = 2; /* a node that is slower lets go when its channel closes */
+
+struct watch {
+    struct job *job;
+    const struct run_options *options;
+    struct evidence evidence;
+    struct rangeset ended, held;
+    size_t reviewed; /* notices */
+    char *loss;      /* why watching was lost */
+
+    double started, allocation_end, first_held;
+
+    /* Deadlines. */
+    double review, warning, note, inquiry;
+
+    /* Once the job is being ended by us. */
+    json_t *report;
+    int status;
+};
+
+static void lose_watch(struct watch *watch, const struct rangeset *ranks, const char *reason)
+{
+    AUTO_FREE char *set = ranks ? rangeset_format(ranks) : NULL;
+
+    if (watch->loss)
+        return;
+    watch->loss =
+        set ? xformat("rank%s %s cannot be watched: %s", plural(rangeset_size(ranks)), set, reason)
+            : xformat("the job cannot be watched: %s", reason);
+    watch->warning = clock_now() + lost_watch_seconds;
+}
+
+static void record(struct watch *watch, json_t *notice)
+{
+    AUTO_RANGESET struct rangeset ranks = ranks_of(notice);
+    double now = clock_now();
+
+    json_object_set_new(notice, "time", json_real(now));
+    if (text_is(notice, "event", EVENT_MISSING)) {
+        rangeset_subtract(&ranks, &watch->ended);
+        if (!ranks.count)
+            return;
+        json_object_set_new(notice, "ranks", json_ranks(&ranks));
+        json_object_set_new(notice, "lost",
+                            json_boolean(!strstr(text_or(notice, "reason", ""), "tool ended")));
+        lose_watch(watch, &ranks, text_or(notice, "reason", ""));
+    } else if (!flag_of(notice, "child") && !text_is(notice, "event", EVENT_SIGNALLED)) {
+        rangeset_unite(&watch->ended, &ranks);
+    }
+    if (flag_of(notice, "held")) {
+        if (!watch->held.count)
+            watch->first_held = now;
+        rangeset_unite(&watch->held, &ranks);
+        /* After the first failure, only a crash is worth waiting for more of its kind. */
+        bool gather = !watch->evidence.stacks || text_is(notice, "event", EVENT_CRASH);
+        watch->review = gather ? earlier(now + quiet_seconds, watch->first_held + gathering_seconds)
+                               : earlier(watch->review, now);
+    }
+    if (watch->held.count && rangeset_size(&watch->ended) == (size_t)watch->job->rank_count)
+        watch->review = now;
+    json_array_append(watch->evidence.notices, notice);
+}
+
+static int take_notices(struct watch *watch)
+{
+    json_auto_t *notices = watch->job->probe ? probe_notices(watch->job) : json_array();
+
+    JSON_FOREACH (notice, notices)
+        record(watch, notice);
+    return notices ? 0 : -1;
+}
+
+static void name_evidence(struct watch *watch)
+{
+    json_auto_t *all = json_copy(watch->evidence.notices);
+
+    json_array_extend(all, watch->evidence.stacks);
+    name_frames(watch->job, all, watch->options->view.full);
+}
+
+/* FINAL says that the job will be ended, so that a rank in a fault's handler counts as crashed. */
+static void read_ranks(struct watch *watch, bool final)
+{
+    json_t *question = view_question(&watch->options->view, ASK_STACKS);
+
+    json_object_set_new(question, "final", json_boolean(final));
+    progress_begin("reading stacks");
+    json_t *stacks = probe_ask(watch->job, NULL, question, ASK_SECONDS);
+    take_notices(watch);
+
+    /* The manager may have ended our daemons. What was read a moment ago is better than nothing. */
+    bool recent = clock_now() >= watch->allocation_end - allocation_margin_seconds;
+    JSON_FOREACH (event, stacks) {
+        AUTO_RANGESET struct rangeset absent = ranks_of(event);
+        JSON_FOREACH (old, recent && flag_of(event, "absent") ? watch->evidence.stacks : NULL) {
+            AUTO_RANGESET struct rangeset ranks = ranks_of(old);
+            rangeset_intersect(&ranks, &absent);
+            if (!ranks.count || !text_is(old, "event", EVENT_STACK))
+                continue;
+            json_t *kept = json_copy(old);
+            json_object_set_new(kept, "ranks", json_ranks(&ranks));
+            json_array_append_new(stacks, kept);
+        }
+    }
+    json_decref(watch->evidence.stacks);
+    watch->evidence.stacks = stacks;
+    name_evidence(watch);
+    progress_end();
+}
+
+static bool time_is_up(const struct watch *watch)
+{
+    return clock_now() >= watch->allocation_end - 1; /* managers count in whole seconds */
+}
+
+static json_t *current_report(const struct watch *watch)
+{
+    json_t *report = reach_verdict(watch->job, &watch->evidence);
+
+    json_object_set_new(report, "seconds", json_real(clock_now() - watch->started));
+    return report;
+}
+
+/* A crash is the first cause, whatever it was that made us look. */
+static void set_outcome(json_t *report, const char *outcome, int signal)
+{
+    if (text_is(report, "outcome", "crash"))
+        return;
+    json_object_set_new(report, "outcome", json_string(outcome));
+    json_object_del(report, "signal");
+    if (signal)
+        json_object_set_new(report, "signal", json_string(signal_name(signal).text));
+}
+
+static void end_with_signal(struct watch *watch, int signal)
+{
+    read_ranks(watch, true);
+    watch->report = current_report(watch);
+    set_outcome(watch->report, signal == SIGTERM && time_is_up(watch) ? "timeout" : "signal",
+                signal);
+    watch->status = EXIT_SIGNALLED + signal;
+}
+
+static void end_with_timeout(struct watch *watch)
+{
+    read_ranks(watch, true);
+    watch->report = current_report(watch);
+    set_outcome(watch->report, "timeout", 0);
+    json_object_set_new(watch->report, "limit", json_real(watch->options->timeout));
+    watch->status = EXIT_TIMED_OUT;
+}
+
+static void mark_those_killed_alone(struct watch *watch)
+{
+    json_t *notices = watch->evidence.notices;
+    AUTO_RANGESET struct rangeset untouched = {0};
+
+    job_select_ranks(watch->job, NULL, &untouched);
+    JSON_FOREACH (notice, notices) {
+        AUTO_RANGESET struct rangeset ranks = ranks_of(notice);
+        if (!flag_of(notice, "child"))
+            rangeset_subtract(&untouched, &ranks);
+    }
+    for (size_t i = watch->reviewed; i < json_array_size(notices); i++)
+        if (untouched.count && !time_is_up(watch))
+            json_object_set_new(json_array_get(notices, i), "alone", json_true());
+    watch->reviewed = json_array_size(notices);
+}
+
+static void release_held(struct watch *watch)
+{
+    if (watch->held.count)
+        json_decref(probe_ask(watch->job, &watch->held, json_pack("{s:s}", "ask", ASK_RESUME),
+                              ASK_SECONDS));
+    rangeset_clear(&watch->held);
+    watch->review = NO_DEADLINE;
+}
+
+static bool has_crashed(const struct watch *watch)
+{
+    json_auto_t *report = current_report(watch);
+    return text_is(report, "outcome", "crash");
+}
+
+/* A crash ends the job. After any other bad end, that is up to the launcher. */
+static void review_held(struct watch *watch)
+{
+    bool is_first = !watch->reviewed;
+
+    if (!is_first)
+        name_evidence(watch);
+    if (is_first || has_crashed(watch))
+        read_ranks(watch, has_crashed(watch));
+    if (is_first)
+        mark_those_killed_alone(watch);
+    if (has_crashed(watch))
+        watch->report = current_report(watch);
+    else
+        release_held(watch);
+    if (is_first)
+        watch->note = clock_now() + lone_failure_seconds;
+}
+
+static void note_failure(struct watch *watch)
+{
+    json_auto_t *report = current_report(watch);
+    const json_t *first = json_array_get(json_object_get(report, "failures"), 0);
+    AUTO_FREE char *words = first ? words_failure(report, first) : NULL;
+
+    watch->note = NO_DEADLINE;
+    if (words)
+        complain("%s; the job runs on", words);
+}
+
+/* Asks again when the end is near, since a limit can be extended. */
+static void inquire_after_allocation(struct watch *watch)
+{
+    double left;
+
+    watch->inquiry = NO_DEADLINE;
+    if (cti_getAppTimeLeft(watch->job->app, &left) != 0)
+        return;
+    watch->allocation_end = left < 0 ? NO_DEADLINE : clock_now() + left;
+    if (left < 0 || left > allocation_margin_seconds + 1) {
+        watch->inquiry = watch->allocation_end - allocation_margin_seconds;
+        return;
+    }
+    if (watch->reviewed)
+        return; /* the stacks from the time of a failure say more */
+    read_ranks(watch, false);
+    json_auto_t *report = current_report(watch);
+    set_outcome(report, "running", 0);
+    json_object_set_new(report, "allocation_ending", json_true());
+    save_report(watch->options, report);
+}
+
+static void warn_of_loss(struct watch *watch)
+{
+    watch->warning = NO_DEADLINE;
+    complain(watch->options->strict ? "%s" : "warning: %s; the job runs on", watch->loss);
+    if (watch->options->strict)
+        watch->status = EXIT_OUR_FAULT;
+}
+
+static bool is_ending(const struct watch *watch)
+{
+    return watch->report || watch->status;
+}
+
+static void meet_deadlines(struct watch *watch, double limit)
+{
+    double now = clock_now();
+
+    if (now >= watch->review)
+        review_held(watch);
+    else if (now >= limit)
+        end_with_timeout(watch);
+    else if (now >= watch->warning)
+        warn_of_loss(watch);
+    else if (now >= watch->note)
+        note_failure(watch);
+    else if (now >= watch->inquiry)
+        inquire_after_allocation(watch);
+}
+
+/* Returns when the job has ended, or is to be ended. */
+static void follow(struct watch *watch, const struct run_signals *signals)
+{
+    enum {
+        NOTICES,
+        JOB_END,
+        FATAL,
+        FORWARDED
+    };
+    AUTO_CLOSE int notices = watch->job->probe ? cti_getToolDescriptor(watch->job->probe) : -1;
+    AUTO_CLOSE int job_end = cti_getAppDescriptor(watch->job->app);
+    double limit = watch->options->timeout ? watch->started + watch->options->timeout : NO_DEADLINE;
+
+    while (!is_ending(watch) && job_end >= 0) {
+        struct pollfd fds[] = {[NOTICES] = {notices, POLLIN, 0},
+                               [JOB_END] = {job_end, POLLIN, 0},
+                               [FATAL] = {signals->fatal, POLLIN, 0},
+                               [FORWARDED] = {signals->forwarded, POLLIN, 0}};
+        double next = earlier(earlier(limit, watch->review),
+                              earlier(watch->warning, earlier(watch->note, watch->inquiry)));
+
+        poll(fds, COUNT_OF(fds), milliseconds_until(next));
+        if (fds[NOTICES].revents && take_notices(watch) < 0) {
+            lose_watch(watch, NULL, error_text());
+            close_descriptor(&notices);
+        }
+        if (fds[FORWARDED].revents)
+            cti_signalRanks(watch->job->app, NULL, take_signal(signals->forwarded));
+        if (fds[FATAL].revents)
+            end_with_signal(watch, take_signal(signals->fatal));
+        else if (fds[JOB_END].revents)
+            return;
+        else
+            meet_deadlines(watch, limit);
+    }
+}
+
+static void begin(struct watch *watch)
+{
+    if (probe_start(watch->job) < 0)
+        lose_watch(watch, NULL, error_text());
+    json_auto_t *refusals =
+        watch->job->probe ? probe_ask(watch->job, NULL,
+                                      view_question(&watch->options->view, ASK_WATCH), ASK_SECONDS)
+                          : NULL;
+    JSON_FOREACH (refusal, refusals) {
+        AUTO_RANGESET struct rangeset ranks = ranks_of(refusal);
+        lose_watch(watch, &ranks, text_or(refusal, "reason", ""));
+    }
+    if (watch->loss)
+        warn_of_loss(watch);
+    if (!is_ending(watch) && cti_releaseAppBarrier(watch->job->app) != 0 && !watch->loss) {
+        lose_watch(watch, NULL, cti_error_str());
+        warn_of_loss(watch);
+    }
+    watch->started = clock_now();
+    watch->inquiry = watch->started + first_inquiry_seconds;
+}
+
+/* Ranks that crashed go first, so that they dump core and the launcher learns of them. */
+static int end_job(struct watch *watch)
+{
+    int status = -1;
+
+    progress_begin("ending the job");
+    if (watch->job->probe)
+        json_decref(
+            probe_ask(watch->job, NULL, json_pack("{s:s}", "ask", ASK_LEAVE), leave_seconds));
+    if (cti_endApp(watch->job->app, watch->options->grace) != 0 ||
+        cti_waitApp(watch->job->app, 0, &status) != 0)
+        complain("%s", cti_error_str());
+    progress_end();
+    return status;
+}
+
+/* A launcher gives the highest status, which may be that of a rank that was only killed. */
+static int final_status(const json_t *report, int launcher_status)
+{
+    bool says_little = launcher_status <= 0 || launcher_status == EXIT_SIGNALLED + SIGTERM ||
+                       launcher_status == EXIT_SIGNALLED + SIGKILL;
+
+    if (text_is(report, "outcome", "timeout"))
+        return EXIT_TIMED_OUT;
+    return says_little && status_of_first_failure(report) ? status_of_first_failure(report)
+                                                          : launcher_status;
+}
+
+static int conclude(struct watch *watch)
+{
+    struct evidence *evidence = &watch->evidence;
+
+    if (cti_waitApp(watch->job->app, CTI_NO_LIMIT, &evidence->launcher_status) != 0) {
+        complain("%s", cti_error_str());
+        return EXIT_OUR_FAULT;
+    }
+    take_notices(watch);
+    evidence->job_succeeded = evidence->launcher_status == 0;
+    if (!evidence->job_succeeded || watch->reviewed || watch->held.count)
+        name_evidence(watch);
+    json_auto_t *report = current_report(watch);
+    if (time_is_up(watch) && !evidence->job_succeeded &&
+        !json_array_size(json_object_get(report, "failures")))
+        set_outcome(report, "timeout", 0);
+    int status = final_status(report, evidence->launcher_status);
+    json_object_set_new(report, "status", json_integer(status));
+    publish_report(watch->options, report);
+    return status;
+}
+
+int run_watched(struct job *job, const struct run_options *options,
+                const struct run_signals *signals)
+{
+    struct watch watch = {.job = job,
+                          .options = options,
+                          .evidence = {.notices = json_array(), .launcher_status = -1},
+                          .allocation_end = NO_DEADLINE,
+                          .review = NO_DEADLINE,
+                          .warning = NO_DEADLINE,
+                          .note = NO_DEADLINE};
+    int status;
+
+    begin(&watch);
+    follow(&watch, signals);
+    if (watch.report)
+        publish_report(options, watch.report);
+    if (is_ending(&watch)) {
+        int launcher_status = end_job(&watch);
+        status = watch.status ? watch.status : final_status(watch.report, launcher_status);
+    } else {
+        status = conclude(&watch);
+    }
+    json_decref(watch.report);
+    json_decref(watch.evidence.notices);
+    json_decref(watch.evidence.stacks);
+    rangeset_clear(&watch.ended);
+    rangeset_clear(&watch.held);
+    free(watch.loss);
+    return status;
+}

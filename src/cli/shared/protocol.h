@@ -1,0 +1,34 @@
+/* What the command and the probe, its program on each node, say over the tool channel. Questions,
+ * replies and notices are JSON objects. Nothing that differs between ranks by chance, such as a
+ * pid, is in an event, so that equal ones fold on the way. */
+#ifndef CTI_CLI_PROTOCOL_H
+#define CTI_CLI_PROTOCOL_H
+
+/* A question has "ask", and the members listed. */
+#define ASK_STACKS "stacks" /* threads, full, final. Replies: state, stack, missing */
+#define ASK_NAMES "names"   /* frames, each with "lines". Reply: {names}, by module_describe */
+#define ASK_USAGE "usage"   /* Replies, by rank: {state, cpu_seconds, memory_bytes, command} */
+#define ASK_EXEC "exec"     /* Runs our arguments. Reply, in wire.h: status, fault, out, err */
+#define ASK_WATCH "watch"   /* threads, full. Replies: missing. Notices follow. */
+#define ASK_RESUME "resume" /* lets the ranks go that are held after a notice */
+#define ASK_LEAVE "leave"   /* ends the watch */
+
+/* An event has "event", and the members listed.
+ *
+ * A stack has frames, innermost first, and any of: thread and program, which name other threads
+ * than the main one and other processes than the rank's first; wrapper, for a shell; and aborting.
+ * A frame is {module, build_id, offset}; the outermost in MPI has "mpi", or "cut" if those inside
+ * it were left out; and {gap} stands for the middle of a very deep stack. */
+#define EVENT_STACK "stack"
+#define EVENT_STATE "state"     /* state */
+#define EVENT_MISSING "missing" /* reason */
+
+/* Notices. Each may have stacks, of which the first is the thread that it is about; child, if it is
+ * about a descendant of the rank; prompted, if the process had been told to end; and held, if the
+ * rank waits for ASK_RESUME. */
+#define EVENT_CRASH "crash"         /* signal, address, stuck (its handler has not finished) */
+#define EVENT_EXIT "exit"           /* code, unless that is unknown */
+#define EVENT_KILLED "killed"       /* signal */
+#define EVENT_SIGNALLED "signalled" /* signal, which the process has a handler for */
+
+#endif

@@ -1,0 +1,29 @@
+#include "cli/shared/signals.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+#include "common/memory.h"
+
+#define NAMED(name) [SIG##name] = #name
+
+struct signal_name signal_name(int signal)
+{
+    /* The C library has this table only from version 2.32. */
+    static const char *const names[] = {
+        NAMED(HUP),   NAMED(INT),  NAMED(QUIT), NAMED(ILL),  NAMED(TRAP),  NAMED(ABRT),
+        NAMED(BUS),   NAMED(FPE),  NAMED(KILL), NAMED(USR1), NAMED(SEGV),  NAMED(USR2),
+        NAMED(PIPE),  NAMED(ALRM), NAMED(TERM), NAMED(CHLD), NAMED(CONT),  NAMED(STOP),
+        NAMED(TSTP),  NAMED(TTIN), NAMED(TTOU), NAMED(URG),  NAMED(XCPU),  NAMED(XFSZ),
+        NAMED(PROF),  NAMED(IO),   NAMED(PWR),  NAMED(SYS),  NAMED(WINCH), NAMED(VTALRM),
+        NAMED(STKFLT)};
+    struct signal_name name = {"SIGRTMIN"};
+
+    if (signal > 0 && (size_t)signal < COUNT_OF(names))
+        snprintf(name.text, sizeof name.text, "SIG%s", names[signal]);
+    else if (signal > SIGRTMIN)
+        snprintf(name.text, sizeof name.text, "SIGRTMIN+%d", signal - SIGRTMIN);
+    else if (signal != SIGRTMIN)
+        snprintf(name.text, sizeof name.text, "SIG%d", signal);
+    return name;
+}
