@@ -1,0 +1,55 @@
+# The command's tests run from the installed tree, by the fixtures and launchers of tests/system.
+function(cti_cli_test_program target)
+  target_include_directories(${target} PRIVATE ../system/programs)
+  target_compile_options(${target} PRIVATE -g -O2 -fomit-frame-pointer)
+  target_link_options(${target} PRIVATE LINKER:--build-id)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
+                        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  install(TARGETS ${target} DESTINATION tests/cli COMPONENT tests EXCLUDE_FROM_ALL)
+endfunction()
+
+add_executable(subject programs/subject.c)
+target_link_libraries(subject PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+cti_cli_test_program(subject)
+add_library(plugin MODULE programs/plugin.c)
+cti_cli_test_program(plugin)
+
+foreach(mpi mpich openmpi)
+  set(module ${mpi})
+  if(mpi STREQUAL "openmpi")
+    set(module ompi-c)
+  endif()
+  pkg_check_modules(CLI_${mpi} QUIET IMPORTED_TARGET ${module})
+  if(CLI_${mpi}_FOUND)
+    add_executable(subject-${mpi} programs/subject_mpi.c)
+    target_link_libraries(subject-${mpi} PRIVATE PkgConfig::CLI_${mpi})
+    cti_cli_test_program(subject-${mpi})
+  endif()
+endforeach()
+
+install(DIRECTORY ./ DESTINATION tests/cli USE_SOURCE_PERMISSIONS COMPONENT tests EXCLUDE_FROM_ALL
+        PATTERN CMakeLists.txt EXCLUDE PATTERN __pycache__ EXCLUDE)
+
+install(FILES ../system/programs/rank_number.h DESTINATION tests/cli/programs
+        COMPONENT tests EXCLUDE_FROM_ALL)
+
+# Runs test_NAME.py, for each NAME after LAUNCHER, which is a description in ../system/launchers.
+function(cti_cli_tests launcher)
+  set(labels cli)
+  set(fixtures installed)
+  if(NOT launcher STREQUAL "local")
+    list(APPEND labels cluster)
+    list(APPEND fixtures cluster)
+  endif()
+  foreach(name ${ARGN})
+    add_test(NAME cli.${launcher}.${name}
+             COMMAND ${PROJECT_SOURCE_DIR}/tests/system/fixture run ${PROJECT_BINARY_DIR}
+                     ${launcher} test_${name})
+    set_tests_properties(cli.${launcher}.${name} PROPERTIES
+                         LABELS "${labels}" FIXTURES_REQUIRED "${fixtures}" TIMEOUT 600
+                         ENVIRONMENT SUITE_PROGRAM=cli/main SKIP_RETURN_CODE 77)
+  endforeach()
+endfunction()
+
+cti_cli_tests(local usage crashes frames endings commands show runtimes)
+cti_cli_tests(slurm commands slurm)

@@ -1,0 +1,65 @@
+/* An MPI job that hangs or crashes on request:  subject-MPI deadlock|finalize|abort|spawn|fine */
+#include <mpi.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define OWN_FRAME __attribute__((noinline))
+#define STAY() __asm__ volatile("" ::: "memory")
+
+static int *volatile nowhere;
+
+static OWN_FRAME void exchange(void)
+{
+    int value;
+
+    MPI_Recv(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE); /* exchange */
+    STAY();
+}
+
+static OWN_FRAME void solve(void)
+{
+    MPI_Barrier(MPI_COMM_WORLD); /* solve */
+    STAY();
+}
+
+static OWN_FRAME void give_up(void)
+{
+    MPI_Abort(MPI_COMM_WORLD, 42); /* give_up */
+    STAY();
+}
+
+/* MPI_Finalize calls this. */
+static int forget(MPI_Comm communicator, int key, void *value, void *state)
+{
+    (void)communicator, (void)value, (void)state;
+    nowhere[4] = key; /* forget */
+    return MPI_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    const char *action = argc > 1 ? argv[1] : "";
+    MPI_Comm children;
+    int rank, key;
+
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (strcmp(action, "spawn") == 0)
+        MPI_Comm_spawn(argv[0], (char *[]){"deadlock", NULL}, 2, MPI_INFO_NULL, 0, MPI_COMM_WORLD,
+                       &children, MPI_ERRCODES_IGNORE);
+    dprintf(STDOUT_FILENO, "ready %d\n", rank);
+
+    if (strcmp(action, "finalize") == 0) {
+        MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &key, NULL);
+        MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    } else if (strcmp(action, "abort") == 0 && rank == 2) {
+        give_up();
+    } else if ((strcmp(action, "deadlock") == 0 || strcmp(action, "spawn") == 0) && rank == 0) {
+        exchange();
+    }
+    solve();
+    MPI_Finalize(); /* main */
+    return 0;
+}

@@ -1,0 +1,115 @@
+"""Which rank is blamed, and for what."""
+import json
+import signal
+
+from harness import CTI, HERE, SUBJECT, Case, eventually, functions, needs
+
+
+class Crashes(Case):
+    def crash(self, *action, ranks=3, status=139):
+        return self.run_job("-n", str(ranks), SUBJECT, *action, status=status)
+
+    def test_a_fault_names_rank_address_and_line(self):
+        report = self.crash("null", "1")
+        failure = self.only_failure(report, ranks="1", cause="fault", signal="SIGSEGV", address="0x10", exit_code=None)
+        self.assertEqual((report["outcome"], functions(failure)), ("crash", ["act_null", "main"]))
+        self.assert_frame(failure, "act_null")
+        self.assertEqual([group["ranks"] for group in report["groups"]], ["0,2"])
+        self.assertIn(f"pid {report['processes'][1]['pid']}: SIGSEGV at address 0x10", self.result.stderr)
+
+    def test_64_ranks_give_one_trace(self):
+        self.only_failure(self.crash("null", ranks=64), ranks="0-63")
+        self.assertEqual(self.result.stderr.count("act_null"), 1)
+
+    def test_abort(self):
+        failure = self.only_failure(self.crash("abort", ranks=1, status=134), cause="abort", signal="SIGABRT", address=None)
+        self.assert_frame(failure, "act_abort")
+
+    def test_exit_code(self):
+        report = self.crash("exit", "all", "3", status=3)
+        self.assert_frame(self.only_failure(report, ranks="0-2", cause="exit", exit_code=3), "act_exit")
+        self.assertEqual(report["outcome"], "failure")
+
+    def test_call_through_null(self):
+        for action in ["null-call"], ["handled-null-call", "all", "abort"]:
+            with self.subTest(action):
+                failure = self.only_failure(self.crash(*action, ranks=1, status=None), signal="SIGSEGV", address="0x0")
+                self.assertEqual(functions(failure)[:2], [None, "act_null_call"])
+
+    def test_stack_overflow(self):
+        failure = self.only_failure(self.crash("descend", "all", "-1", ranks=2), ranks="0-1")
+        self.assertEqual((functions(failure)[0], functions(failure)[-1]), ("descend", "main"))
+        self.assertLess(len(self.result.stderr.splitlines()), 15)
+
+    def test_every_thread_of_the_failing_rank(self):
+        failure = self.only_failure(self.crash("threads", "all", "fault", ranks=1), thread="faulty")
+        self.assert_frame(failure, "act_null")
+        self.assertIn("act_threads", functions(failure["threads"][0]))
+
+    def test_a_rank_that_is_killed_alone(self):
+        job = self.start(CTI, "run", "--report=report.json", "-n", "3", SUBJECT, ready=3)
+        self.signal_rank(job.name, 1, signal.SIGKILL)
+        eventually(lambda: job.process.poll() is not None or "exited" in self.cti("ps", job.name, status=None).stdout)
+        job.close()
+        self.only_failure(self.saved(), ranks="1", signal="SIGKILL")
+
+
+class Handlers(Case):
+    def handled(self, how, status):
+        report = self.run_job("-n", "1", SUBJECT, "handled", "0", how, status=status)
+        failure = self.only_failure(report, cause="fault", signal="SIGSEGV", address="0x10")
+        self.assertEqual((report["outcome"], functions(failure)), ("crash", ["act_null", "act_handled", "main"]))
+        return failure
+
+    def test_the_first_signal_is_the_one_reported(self):
+        for how, status in ("raise", 139), ("reset", 139), ("abort", 134), ("exit", 7), ("succeed", 139):
+            with self.subTest(how):
+                self.handled(how, status)
+
+    def test_a_handler_that_never_ends(self):
+        jobs = [self.start(CTI, "run", "--report", how, "-n", "1", SUBJECT, "handled", "0", how)
+                for how in ("block", "return")]
+        for job, how in zip(jobs, ("block", "return")):
+            self.assertEqual(job.finish().returncode, 139)
+            self.assert_frame(self.only_failure(self.saved(how), address="0x10", stuck=True), "act_null")
+
+    def test_a_time_out_shows_the_fault_that_is_being_handled(self):
+        report = self.run_job("--timeout=1", "-n", "1", SUBJECT, "handled", "0", "block", status=124)
+        self.assert_frame(self.only_failure(report, address="0x10"), "act_null")
+
+    def test_faults_that_a_program_recovers_from(self):
+        self.assertEqual(self.cti("run", "-n", "2", SUBJECT, "recover", "all", "0").stderr, "")
+        self.only_failure(self.run_job("-n", "1", SUBJECT, "recover", "all", "4", status=4), cause="exit")
+
+
+class Descendants(Case):
+    def test_a_crash_under_a_script(self):
+        report = self.run_job("-n", "2", "bash", "-c", f"{SUBJECT} null 1; exit $?", status=139)
+        self.assert_frame(self.only_failure(report, ranks="1", signal="SIGSEGV"), "act_null")
+        self.assertEqual([(g["ranks"], functions(g)[-2:]) for g in report["groups"]], [("0", ["wait_here", "main"])])
+
+    def test_a_crash_that_the_job_survives(self):
+        report = self.run_job("-n", "2", SUBJECT, "child-crash", "all", "0", status=0)
+        self.assertEqual((report["outcome"], self.result.stderr), ("success", ""))
+
+    def test_failing_commands_in_a_script(self):
+        result = self.cti("run", "-n", "2", "sh", "-c", "false; yes | head -1; sleep 9 & kill $!; wait")
+        self.assertEqual((result.stdout, result.stderr), ("y\ny\n", ""))
+
+
+class Tracers(Case):
+    """Programs that cannot live with a tracer."""
+
+    def test_leak_sanitizer(self):
+        self.build("cc", "-fsanitize=address", "-D_GNU_SOURCE", f"-I{HERE}/programs", f"{HERE}/programs/subject.c", "-o", "checked")
+        self.assertEqual(self.cti("run", "-n", "1", "sh", "-c", "./checked exit all 0 && exec ./checked exit all 0").stderr, "")
+
+    @needs("strace")
+    def test_strace(self):
+        self.assertIn("exit_group(0)", self.cti("run", "-n", "1", "env", "strace", "true").stderr)
+
+    def test_a_watched_rank_still_crashes_after_it_was_read(self):
+        job = self.start(CTI, "run", "--format=json", "-n", "2", SUBJECT, "later", ready=2)
+        self.assertIn("act_later", functions(self.stacks(job.name)["groups"][0]))
+        self.signal_rank(job.name, 1, signal.SIGUSR1)
+        self.assert_frame(self.only_failure(json.loads(job.finish().stderr), ranks="1"), "act_null")

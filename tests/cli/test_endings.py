@@ -1,0 +1,65 @@
+"""Time limits and signals: one report, an orderly end, nothing left."""
+import os
+import signal
+
+from harness import CTI, SUBJECT, Case, eventually, functions, own_processes
+
+
+class Endings(Case):
+    def test_time_out(self):
+        report = self.run_job("--timeout", "0.5", "-n", "2", "taskset", "-c", "0", "sleep", "999", status=124)
+        self.assert_nothing_left()
+        (group,) = report["groups"]
+        self.assertEqual((report["outcome"], report["failures"], group["ranks"]), ("timeout", [], "0-1"))
+        self.assertIn("sleep", functions(group)[0])
+
+    def test_each_fatal_signal_gives_one_report(self):
+        for name in "TERM", "INT", "HUP", "QUIT", "ABRT", "SEGV":
+            with self.subTest(name):
+                number = signal.Signals[f"SIG{name}"]
+                job = self.start(CTI, "run", "-n", "2", SUBJECT, "listen", ready=2)
+                os.killpg(job.pid, number)
+                os.killpg(job.pid, signal.SIGCONT)
+                self.assertEqual(job.finish().returncode, 128 + number)
+                self.assertEqual(job.stderr.count(f"was ended by SIG{name}"), 1, job.stderr)
+                self.assertIn("wait_here", job.stderr)
+                self.assertEqual(sorted(job.stdout.splitlines()), ["ready 0", "ready 1"])
+                self.assert_nothing_left()
+
+    def test_ranks_that_ignore_term_are_killed_after_the_grace(self):
+        job = self.start(CTI, "run", "--kill-after=0.3", "-n", "2", SUBJECT, "listen", "all", "term", ready=2)
+        job.process.terminate()
+        self.assertEqual((job.finish().returncode, job.stdout.count("term")), (143, 2))
+
+    def test_under_nohup(self):
+        job = self.start("nohup", CTI, "run", "-n", "1", SUBJECT, "listen", ready=1)
+        os.kill(job.pid, signal.SIGHUP)
+        os.kill(job.pid, signal.SIGUSR1)
+        job.expect("usr1", 1)
+        self.assertEqual(job.stderr, "")
+
+    def test_a_stopped_rank_stays_stopped_until_it_is_continued(self):
+        job = self.start(CTI, "run", "-n", "1", SUBJECT, "listen", ready=1)
+        for number in signal.SIGSTOP, signal.SIGUSR1:
+            self.signal_rank(job.name, 0, number)
+        self.assertIn("wait_here", functions(self.stacks(job.name)["groups"][0]))
+        self.assertRegex(self.cti("ps", job.name).stdout, "stopped|traced")
+        self.signal_rank(job.name, 0, signal.SIGCONT)
+        job.expect("cont", 1)
+
+    def kill_probe(self):
+        ((_, pid),) = [key for key, name in own_processes().items() if name == "cti-probe"]
+        os.kill(pid, signal.SIGKILL)
+
+    def test_the_job_outlives_its_watcher(self):
+        job = self.start(CTI, "run", "-n", "2", SUBJECT, "listen", ready=2)
+        self.kill_probe()
+        self.assertTrue(eventually(lambda: "warning" in job.stderr))
+        os.kill(job.pid, signal.SIGUSR1)
+        job.expect("usr1", 2)
+        self.assertEqual(job.stderr.count("warning"), 1)
+
+    def test_strict_does_not(self):
+        job = self.start(CTI, "run", "--strict", "-n", "2", SUBJECT, ready=2)
+        self.kill_probe()
+        self.assertEqual(job.finish().returncode, 125)
