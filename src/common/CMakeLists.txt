@@ -34,6 +34,7 @@ add_library(loop STATIC
   command.c
   digest.c
   link.c
+  listener.c
   task.c
   tls.c
 )

@@ -3,44 +3,38 @@
 #include <endian.h>
 #include <errno.h>
 #include <event2/buffer.h>
-#include <event2/bufferevent.h>
-#include <event2/bufferevent_ssl.h>
-#include <event2/listener.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/queue.h>
 #include <unistd.h>
 
 #include "common/task.h"
 #include "common/tls.h"
 
 enum {
-    SILENCE_SECONDS = 60, /* after which a link whose other host is gone counts as cut */
-    STRANGERS_LIMIT = 256,
-    WRITE_SIZE = 256 << 10
+    SILENCE_SECONDS = 60,  /* after which a link whose other host is gone counts as cut */
+    TURN_SIZE = 512 << 10, /* how much one link moves before the others have their turn */
+    RECORD_SIZE = 16 << 10 /* of TLS */
 };
 
+/* Not a bufferevent: that takes a turn of the loop for each TLS record and copies it once more,
+ * which doubles the cost of staging. */
 struct link {
-    struct bufferevent *stream;
+    int fd;
+    SSL *ssl; /* NULL for a local link */
+    char key[KEY_TEXT_SIZE];
+    struct event *readable, *writable;
+    struct event *timer; /* limits the handshake, and later brings the next turn */
     const struct link_handlers *handlers;
     void *context;
     bool established, delivering, destroyed;
-    char key[KEY_TEXT_SIZE];
 
-    struct listener *listener; /* while it is a stranger */
-    TAILQ_ENTRY(link) list;
-};
-
-struct listener {
-    struct evconnlistener *socket;
-    int port;
-    char key[KEY_TEXT_SIZE];
-    struct link_handlers handlers;
-    void *context;
-    TAILQ_HEAD(, link) strangers; /* oldest first */
-    size_t stranger_count;
+    uint32_t length;        /* of the message that is coming in, as sent */
+    struct writer incoming; /* and what there is of it */
+    size_t length_read;
+    bool marked; /* the socket has a low-water mark */
+    struct evbuffer *output;
 };
 
 struct blob *blob_take(struct writer *writer)
@@ -65,25 +59,20 @@ void blob_release(struct blob *blob)
     }
 }
 
-static void leave_listener(struct link *link)
-{
-    if (!link->listener)
-        return;
-    TAILQ_REMOVE(&link->listener->strangers, link, list);
-    link->listener->stranger_count--;
-    evconnlistener_enable(link->listener->socket);
-    link->listener = NULL;
-}
-
 void link_destroy(struct link *link)
 {
     if (!link)
         return;
-    leave_listener(link);
     link->destroyed = true;
     if (link->delivering)
         return;
-    bufferevent_free(link->stream);
+    event_free(link->readable);
+    event_free(link->writable);
+    event_free(link->timer);
+    SSL_free(link->ssl);
+    close(link->fd);
+    evbuffer_free(link->output);
+    writer_clear(&link->incoming);
     explicit_bzero(link->key, sizeof link->key);
     free(link);
 }
@@ -91,86 +80,48 @@ void link_destroy(struct link *link)
 static void report_closed(struct link *link, int cause)
 {
     link->delivering = true;
-    if (link->handlers->closed)
-        link->handlers->closed(link, cause, link->context);
+    link->handlers->closed(link, cause, link->context);
     link->delivering = false;
     link_destroy(link);
 }
 
-static void on_data(struct bufferevent *stream, void *context)
+/* Says whether the link still exists. */
+static bool deliver(struct link *link)
 {
-    struct link *link = context;
-    struct evbuffer *input = bufferevent_get_input(stream);
-    uint32_t size;
+    struct blob *message = blob_take(&link->incoming);
 
-    while (evbuffer_copyout(input, &size, sizeof size) == sizeof size) {
-        size = le32toh(size);
-        if (size > FRAME_LIMIT) {
-            report_closed(link, EMSGSIZE);
-            return;
-        }
-        if (evbuffer_get_length(input) < sizeof size + size)
-            return;
+    link->length_read = 0;
+    link->delivering = true;
+    link->handlers->receive(link, message, link->context);
+    link->delivering = false;
+    blob_release(message);
+    if (!link->destroyed)
+        return true;
+    link_destroy(link);
+    return false;
+}
 
-        struct writer bytes = {.data = xrealloc(NULL, size, 1), .size = size};
-        evbuffer_drain(input, sizeof size);
-        evbuffer_remove(input, bytes.data, size);
-        struct blob *message = blob_take(&bytes);
-        link->delivering = true;
-        link->handlers->receive(link, message, link->context);
-        link->delivering = false;
-        blob_release(message);
-        if (link->destroyed) {
-            link_destroy(link);
-            return;
-        }
+/* The outcome of a call that has moved nothing: 0 to try again on an event, else an errno. */
+static int outcome(struct link *link, long result, bool writing)
+{
+    int cause = result == 0 ? 0 : errno;
+
+    if (link->ssl) {
+        int state = tls_state(link->ssl, (int)result);
+        writing = state == SSL_ERROR_WANT_WRITE;
+        cause = writing || state == SSL_ERROR_WANT_READ ? EAGAIN : state == SSL_ERROR_SYSCALL ? errno : 0;
     }
+    if (cause != EAGAIN && cause != EINTR)
+        return cause ? cause : link->established ? EPIPE : EPROTO;
+    if (writing)
+        event_add(link->writable, NULL);
+    return 0;
 }
 
-static void on_event(struct bufferevent *stream, short what, void *context)
+static long take_bytes(struct link *link, void *data, size_t size)
 {
-    struct link *link = context;
-    int cause = errno;
-
-    if (what & BEV_EVENT_CONNECTED) {
-        link->established = true;
-        if (!link->listener)
-            bufferevent_set_timeouts(stream, NULL, NULL);
-        return;
-    }
-    if (what & BEV_EVENT_TIMEOUT)
-        cause = ETIMEDOUT;
-    else if (what & BEV_EVENT_EOF || cause == 0 || cause == EAGAIN || cause == EINPROGRESS)
-        cause = link->established ? EPIPE : EPROTO;
-    report_closed(link, cause);
-}
-
-static struct link *link_create(const struct link_handlers *handlers, void *context)
-{
-    struct link *link = xcalloc(1, sizeof *link);
-    link->handlers = handlers;
-    link->context = context;
-    return link;
-}
-
-static struct link *link_begin(struct link *link, struct bufferevent *stream)
-{
-    if (!stream)
-        abort();
-    link->stream = stream;
-    bufferevent_setcb(stream, on_data, NULL, on_event, link);
-    bufferevent_set_max_single_write(stream, WRITE_SIZE);
-    bufferevent_enable(stream, EV_READ | EV_WRITE);
-    return link;
-}
-
-struct link *link_local(int fd, const struct link_handlers *handlers, void *context)
-{
-    struct link *link = link_create(handlers, context);
-
-    link->established = true;
-    evutil_make_socket_nonblocking(fd);
-    return link_begin(link, bufferevent_socket_new(loop_base(), fd, BEV_OPT_CLOSE_ON_FREE));
+    errno = 0;
+    return link->ssl ? SSL_read(link->ssl, data, (int)size) : read(link->fd, data, size);
 }
 
 static void set_option(int fd, int level, int name, int value)
@@ -178,17 +129,139 @@ static void set_option(int fd, int level, int name, int value)
     setsockopt(fd, level, name, &value, sizeof value);
 }
 
-/* Takes FD. */
-static struct link *link_secure(int fd, enum bufferevent_ssl_state role, const char *key,
-                                const struct link_handlers *handlers, void *context)
+/* Waking for each packet of a long message costs more than all the copying. TLS may hold up to a
+ * record of what is missing, so the mark stays that far short of it. */
+static void sleep_until_worth_it(struct link *link)
 {
-    struct link *link = link_create(handlers, context);
+    size_t missing = link->incoming.capacity - link->incoming.size;
+    size_t mark = missing <= 2 * RECORD_SIZE ? 1 : missing - 2 * RECORD_SIZE + 1;
 
+    if (link->ssl && (mark > 1 || link->marked))
+        set_option(link->fd, SOL_SOCKET, SO_RCVLOWAT, (int)(mark < TURN_SIZE ? mark : TURN_SIZE));
+    link->marked = mark > 1;
+}
+
+/* Reads straight into the message that the handler will get. */
+static void receive(struct link *link, size_t turn)
+{
+    struct writer *incoming = &link->incoming;
+
+    for (size_t moved = 0; moved < turn;) {
+        bool in_length = link->length_read < sizeof link->length;
+        long got = in_length ? take_bytes(link, (char *)&link->length + link->length_read,
+                                          sizeof link->length - link->length_read)
+                             : take_bytes(link, incoming->data + incoming->size,
+                                          incoming->capacity - incoming->size);
+        if (got <= 0) {
+            int cause = outcome(link, got, false);
+            if (cause)
+                report_closed(link, cause);
+            else
+                sleep_until_worth_it(link);
+            return;
+        }
+        moved += (size_t)got;
+        *(in_length ? &link->length_read : &incoming->size) += (size_t)got;
+        if (link->length_read < sizeof link->length)
+            continue;
+        if (in_length && le32toh(link->length) > FRAME_LIMIT) {
+            report_closed(link, EMSGSIZE);
+            return;
+        }
+        if (in_length) {
+            incoming->capacity = le32toh(link->length);
+            incoming->data = xrealloc(NULL, incoming->capacity, 1);
+        }
+        if (incoming->size == incoming->capacity && !deliver(link))
+            return;
+    }
+    /* What TLS has read ahead would not make the socket readable. */
+    event_add(link->timer, &(struct timeval){0});
+}
+
+/* Returns 0 or an errno. */
+static int transmit(struct link *link)
+{
+    /* So that many records leave in one packet. */
+    bool corked = link->ssl && evbuffer_get_length(link->output) > RECORD_SIZE;
+    struct evbuffer_iovec piece;
+    long sent = 1;
+
+    if (corked)
+        set_option(link->fd, IPPROTO_TCP, TCP_CORK, 1);
+    for (size_t moved = 0; sent > 0 && moved < TURN_SIZE && !link_flushed(link); moved += (size_t)sent) {
+        evbuffer_peek(link->output, -1, NULL, &piece, 1);
+        errno = 0;
+        sent = link->ssl ? SSL_write(link->ssl, piece.iov_base, (int)piece.iov_len)
+                         : send(link->fd, piece.iov_base, piece.iov_len, MSG_NOSIGNAL);
+        if (sent > 0)
+            evbuffer_drain(link->output, (size_t)sent);
+    }
+    int cause = sent > 0 ? 0 : outcome(link, sent, true);
+    if (corked)
+        set_option(link->fd, IPPROTO_TCP, TCP_CORK, 0);
+    if (sent > 0 && !link_flushed(link))
+        event_add(link->writable, NULL);
+    return cause;
+}
+
+static int shake_hands(struct link *link)
+{
+    errno = 0;
+    int result = SSL_do_handshake(link->ssl);
+
+    link->established = result == 1;
+    if (link->established)
+        event_del(link->timer);
+    return link->established ? 0 : outcome(link, result, false);
+}
+
+static void on_ready(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd;
+    struct link *link = context;
+    int cause = link->established ? 0 : what & EV_TIMEOUT ? ETIMEDOUT : shake_hands(link);
+
+    if (cause) {
+        report_closed(link, cause);
+    } else if (link->established) {
+        /* A write fails when the peer has gone. Reading reports that, after its last words. */
+        if (transmit(link) != 0) {
+            evbuffer_drain(link->output, SIZE_MAX);
+            shutdown(link->fd, SHUT_RD);
+        }
+        receive(link, TURN_SIZE);
+    }
+}
+
+struct link *link_local(int fd, const struct link_handlers *handlers, void *context)
+{
+    struct link *link = xcalloc(1, sizeof *link);
+
+    *link = (struct link){.fd = fd,
+                          .readable = event_new(loop_base(), fd, EV_READ | EV_PERSIST, on_ready, link),
+                          .writable = event_new(loop_base(), fd, EV_WRITE, on_ready, link),
+                          .timer = evtimer_new(loop_base(), on_ready, link),
+                          .handlers = handlers,
+                          .context = context,
+                          .established = true,
+                          .output = evbuffer_new()};
+    if (!link->readable || !link->writable || !link->timer || !link->output)
+        abort();
+    evutil_make_socket_nonblocking(fd);
+    event_add(link->readable, NULL);
+    return link;
+}
+
+struct link *link_secure(int fd, bool dialling, const char *key, const struct link_handlers *handlers,
+                         void *context)
+{
+    struct link *link = link_local(fd, handlers, context);
+
+    link->established = false;
     snprintf(link->key, sizeof link->key, "%s", key);
-    SSL *ssl = tls_create(link->key, role == BUFFEREVENT_SSL_CONNECTING);
-    if (!ssl) {
-        close(fd);
-        free(link);
+    if (!(link->ssl = tls_create(link->key, dialling)) || !SSL_set_fd(link->ssl, fd)) {
+        link_destroy(link);
         return NULL;
     }
     set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
@@ -197,12 +270,21 @@ static struct link *link_secure(int fd, enum bufferevent_ssl_state role, const c
     set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, SILENCE_SECONDS / 3);
     set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, SILENCE_SECONDS / 6);
     set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, SILENCE_SECONDS * 1000);
-
-    struct timeval limit = {.tv_sec = HANDSHAKE_SECONDS};
-    link_begin(link,
-               bufferevent_openssl_socket_new(loop_base(), fd, ssl, role, BEV_OPT_CLOSE_ON_FREE));
-    bufferevent_set_timeouts(link->stream, &limit, &limit);
+    event_add(link->timer, &(struct timeval){.tv_sec = HANDSHAKE_SECONDS});
+    if (dialling)
+        event_add(link->writable, NULL);
     return link;
+}
+
+int link_socket(int family)
+{
+    int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+    /* Every kernel has it, and it does not pace: BBR's timers triple the time that staging takes.
+     * Once a connection has begun to pace, it is too late. */
+    if (fd >= 0)
+        setsockopt(fd, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
+    return fd;
 }
 
 struct link *link_dial(const char *address, int port, const char *key,
@@ -216,20 +298,17 @@ struct link *link_dial(const char *address, int port, const char *key,
         error_set("'%s' is not an address", address);
         return NULL;
     }
-    int fd = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int fd = link_socket(found->ai_family);
     if (fd < 0 || (connect(fd, found->ai_addr, found->ai_addrlen) < 0 && errno != EINPROGRESS)) {
         error_set("%m");
         close_descriptor(&fd);
     }
     freeaddrinfo(found);
-    return fd < 0 ? NULL : link_secure(fd, BUFFEREVENT_SSL_CONNECTING, key, handlers, context);
+    return fd < 0 ? NULL : link_secure(fd, true, key, handlers, context);
 }
 
 void link_hand_over(struct link *link, const struct link_handlers *handlers, void *context)
 {
-    if (link->listener)
-        bufferevent_set_timeouts(link->stream, NULL, NULL);
-    leave_listener(link);
     link->handlers = handlers;
     link->context = context;
 }
@@ -253,7 +332,7 @@ char *link_peer_address(const struct link *link)
     struct sockaddr_storage address = {0};
     socklen_t size = sizeof address;
 
-    getpeername(bufferevent_getfd(link->stream), (struct sockaddr *)&address, &size);
+    getpeername(link->fd, (struct sockaddr *)&address, &size);
     return address_text(&address, size);
 }
 
@@ -262,7 +341,7 @@ char *link_own_address(const struct link *link)
     struct sockaddr_storage address = {0};
     socklen_t size = sizeof address;
 
-    getsockname(bufferevent_getfd(link->stream), (struct sockaddr *)&address, &size);
+    getsockname(link->fd, (struct sockaddr *)&address, &size);
     return address_text(&address, size);
 }
 
@@ -278,7 +357,7 @@ void link_send_with(struct link *link, const struct writer *head, struct blob *b
     enum {
         WORTH_SHARING = 4096
     };
-    struct evbuffer *output = bufferevent_get_output(link->stream);
+    struct evbuffer *output = link->output;
     /* A message that could not be built goes as one that is too long, which fails the link. */
     uint32_t length = htole32(head->failed ? UINT32_MAX : (uint32_t)(head->size + size));
 
@@ -289,6 +368,8 @@ void link_send_with(struct link *link, const struct writer *head, struct blob *b
         evbuffer_add_reference(output, tail, size, release_reference, blob_hold(blob));
     else if (size)
         evbuffer_add(output, tail, size);
+    if (!event_pending(link->writable, EV_WRITE, NULL))
+        event_active(link->writable, EV_WRITE, 0);
 }
 
 void link_send(struct link *link, const struct writer *message)
@@ -298,102 +379,15 @@ void link_send(struct link *link, const struct writer *message)
 
 bool link_flushed(const struct link *link)
 {
-    return evbuffer_get_length(bufferevent_get_output(link->stream)) == 0;
+    return evbuffer_get_length(link->output) == 0;
 }
 
 void link_drain(struct link *link)
 {
-    struct evbuffer *input = bufferevent_get_input(link->stream);
-
-    evbuffer_unfreeze(input, 0);
-    while (evbuffer_read(input, bufferevent_getfd(link->stream), -1) > 0)
-        continue;
-    evbuffer_freeze(input, 0);
-    on_data(link->stream, link);
+    receive(link, SIZE_MAX);
 }
 
 void link_warm_up(void)
 {
     SSL_free(tls_create("", false));
-}
-
-static void on_connection(struct evconnlistener *socket, evutil_socket_t fd, struct sockaddr *peer,
-                          int size, void *context)
-{
-    (void)peer, (void)size;
-    struct listener *listener = context;
-    struct link *link = link_secure(fd, BUFFEREVENT_SSL_ACCEPTING, listener->key,
-                                    &listener->handlers, listener->context);
-
-    if (!link)
-        return;
-    link->listener = listener;
-    TAILQ_INSERT_TAIL(&listener->strangers, link, list);
-    /* The rest wait in the kernel's queue, where they cost no descriptors. */
-    if (++listener->stranger_count >= STRANGERS_LIMIT)
-        evconnlistener_disable(socket);
-}
-
-static int bound_socket(bool loopback_only)
-{
-    const int flags = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
-    struct sockaddr_in6 any = {.sin6_family = AF_INET6};
-    struct sockaddr_in ipv4 = {.sin_family = AF_INET,
-                               .sin_addr.s_addr = loopback_only ? htonl(INADDR_LOOPBACK) : 0};
-    int fd = loopback_only ? -1 : socket(AF_INET6, flags, 0);
-
-    if (fd >= 0) {
-        set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
-        if (bind(fd, (struct sockaddr *)&any, sizeof any) == 0)
-            return fd;
-        close(fd);
-    }
-    fd = socket(AF_INET, flags, 0);
-    if (fd >= 0 && bind(fd, (struct sockaddr *)&ipv4, sizeof ipv4) < 0)
-        close_descriptor(&fd);
-    return fd;
-}
-
-struct listener *listener_create(bool loopback_only, const char *key,
-                                 void (*first_message)(struct link *, struct blob *, void *),
-                                 void *context)
-{
-    /* The port lies at the same place for either family. */
-    struct sockaddr_in6 address = {0};
-    socklen_t size = sizeof address;
-    int fd = bound_socket(loopback_only);
-
-    if (fd < 0 || listen(fd, INT16_MAX) < 0 ||
-        getsockname(fd, (struct sockaddr *)&address, &size) < 0) {
-        error_set("cannot listen on a TCP port: %m");
-        close_descriptor(&fd);
-        return NULL;
-    }
-    struct listener *listener = xcalloc(1, sizeof *listener);
-    listener->port = ntohs(address.sin6_port);
-    snprintf(listener->key, sizeof listener->key, "%s", key);
-    listener->handlers.receive = first_message;
-    listener->context = context;
-    TAILQ_INIT(&listener->strangers);
-    listener->socket = evconnlistener_new(loop_base(), on_connection, listener,
-                                          LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd);
-    return listener;
-}
-
-int listener_port(const struct listener *listener)
-{
-    return listener->port;
-}
-
-void listener_destroy(struct listener *listener)
-{
-    if (!listener)
-        return;
-    for (struct link *link = TAILQ_FIRST(&listener->strangers), *next; link; link = next) {
-        next = TAILQ_NEXT(link, list);
-        link_destroy(link);
-    }
-    evconnlistener_free(listener->socket);
-    explicit_bzero(listener->key, sizeof listener->key);
-    free(listener);
 }

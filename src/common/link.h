@@ -36,7 +36,13 @@ struct link_handlers {
 /* Takes FD. */
 struct link *link_local(int fd, const struct link_handlers *handlers, void *context);
 
-/* ADDRESS is numeric, and KEY is hexadecimal text. Messages may be sent at once. */
+/* A TCP socket to dial or listen with, or -1. */
+int link_socket(int family);
+
+/* Takes FD, a TCP socket. KEY is hexadecimal text. Messages may be sent at once. */
+struct link *link_secure(int fd, bool dialling, const char *key, const struct link_handlers *handlers, void *context);
+
+/* The same for a new connection to ADDRESS, which is numeric. */
 struct link *link_dial(const char *address, int port, const char *key,
                        const struct link_handlers *handlers, void *context);
 
@@ -59,14 +65,6 @@ bool link_flushed(const struct link *link);
 void link_drain(struct link *link);
 
 void link_destroy(struct link *link); /* takes NULL */
-
-/* Accepts links that prove the key. A link is the owner's once link_hand_over was called on it;
- * until then the listener closes it after HANDSHAKE_SECONDS, or when it goes itself. */
-struct listener *listener_create(bool loopback_only, const char *key,
-                                 void (*first_message)(struct link *, struct blob *, void *),
-                                 void *context);
-int listener_port(const struct listener *listener);
-void listener_destroy(struct listener *listener); /* takes NULL */
 
 /* Does the slow part of the first handshake ahead of time. */
 void link_warm_up(void);

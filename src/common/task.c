@@ -1,5 +1,6 @@
 #include "common/task.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
@@ -25,7 +26,8 @@
 
 enum {
     STACK_SIZE = 512 << 10,
-    GUARD_SIZE = 64 << 10
+    GUARD_SIZE = 64 << 10,
+    KEPT_MEMORY = 8 << 20
 };
 
 struct task {
@@ -163,6 +165,9 @@ void loop_run(void (*main)(void *), void *context)
     struct main_task main_task = {.function = main, .context = context};
     struct event *alarm = evtimer_new(loop_base(), note_event, NULL);
 
+    /* Or malloc gives each chunk of a transfer back to the kernel, and the next faults it in again. */
+    mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY / 4);
+    mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
     task_start(run_main, &main_task);
     for (;;) {
         moved = false;

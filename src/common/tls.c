@@ -1,7 +1,14 @@
 #include "common/tls.h"
 
+#include <errno.h>
+#include <openssl/err.h>
+
 #include "common/error.h"
 #include "common/link.h"
+
+enum {
+    READ_AHEAD_SIZE = 128 << 10
+};
 
 static const unsigned char IDENTITY[] = "cti";
 
@@ -53,6 +60,9 @@ static SSL_CTX *create_context(void)
         SSL_CTX_free(context);
         return NULL;
     }
+    SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
+    SSL_CTX_set_read_ahead(context, 1);
+    SSL_CTX_set_default_read_buffer_len(context, READ_AHEAD_SIZE);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_psk_use_session_callback(context, offer_key);
     SSL_CTX_set_psk_find_session_callback(context, expect_key);
@@ -72,7 +82,20 @@ SSL *tls_create(const char *key, bool dialling)
     }
     SSL_set_app_data(ssl, (char *)key);
     /* With nothing trusted, this refuses a server that offers a certificate instead of the key. */
-    if (dialling)
+    if (dialling) {
         SSL_set_verify(ssl, SSL_VERIFY_PEER, NULL);
+        SSL_set_connect_state(ssl);
+    } else {
+        SSL_set_accept_state(ssl);
+    }
     return ssl;
+}
+
+int tls_state(SSL *ssl, int result)
+{
+    int saved = errno, state = SSL_get_error(ssl, result);
+
+    ERR_clear_error();
+    errno = saved;
+    return state;
 }

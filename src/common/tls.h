@@ -8,4 +8,7 @@
 /* One end of a connection. KEY, hexadecimal text, must outlive the handshake. */
 SSL *tls_create(const char *key, bool dialling);
 
+/* SSL_get_error, which also forgets the failure so that it is not taken for another link's. */
+int tls_state(SSL *ssl, int result);
+
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/branch.h"
+#include "common/listener.h"
 #include "common/log.h"
 #include "common/strv.h"
 #include "common/task.h"
@@ -200,7 +201,10 @@ static void on_stranger(struct link *link, struct blob *message, void *context)
     if (type == MESSAGE_JOIN) {
         branch_adopt(&tree.branch, get_u32(&reader), link);
         send_numbers(link, MESSAGE_WELCOME, 0);
-    } else if (type == MESSAGE_RECALL && !tree.under_agent) {
+        return;
+    }
+    link_destroy(link);
+    if (type == MESSAGE_RECALL && !tree.under_agent) {
         link_destroy(tree.parent);
         tree.parent = NULL;
     }

@@ -11,6 +11,7 @@ static const double TRAVEL_SECONDS = 0.25, RECALL_SECONDS = 5;
 struct recall {
     struct node *node;
     struct link *link;
+    bool failed;
 };
 
 void request_send(struct request *request, struct tree *tree, enum operation operation,
@@ -77,8 +78,12 @@ static struct rangeset find_orphans(const struct tree *tree, const struct reques
 
 static void on_recall_closed(struct link *link, int cause, void *context)
 {
-    (void)link, (void)cause;
-    ((struct recall *)context)->link = NULL;
+    struct recall *recall = context;
+
+    /* A node that has heard us hangs up before it dials. */
+    recall->failed = !link_established(link);
+    recall->link = NULL;
+    (void)cause;
 }
 
 static void ignore_message(struct link *link, struct blob *message, void *context)
@@ -103,7 +108,7 @@ static void recall_nodes(struct tree *tree, const struct rangeset *numbers)
             link_send(recall->link, &message);
     }
     for (size_t i = 0; i < count; i++) {
-        AWAIT(!recalls[i].link || branch_has_child(&tree->branch, recalls[i].node->number),
+        AWAIT(recalls[i].failed || branch_has_child(&tree->branch, recalls[i].node->number),
               deadline);
         link_destroy(recalls[i].link);
     }

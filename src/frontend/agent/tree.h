@@ -3,6 +3,7 @@
 #define CTI_TREE_H
 
 #include "common/branch.h"
+#include "common/listener.h"
 
 enum {
     PLACES_LIMIT = 3
