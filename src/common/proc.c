@@ -140,6 +140,17 @@ struct pid_list proc_descendants(pid_t pid)
     return list;
 }
 
+struct pid_list proc_descriptors(pid_t pid)
+{
+    AUTO_FREE char *path = xformat("/proc/%d/fd", pid);
+    return numbered_entries(path, false);
+}
+
+int proc_copy_descriptor(int pidfd, int number)
+{
+    return (int)syscall(SYS_pidfd_getfd, pidfd, number, 0);
+}
+
 int proc_open(pid_t pid)
 {
     return (int)syscall(SYS_pidfd_open, pid, 0);

@@ -37,9 +37,12 @@ struct pid_list proc_owned(void); /* this user's processes */
 struct pid_list proc_children(pid_t pid);
 struct pid_list proc_descendants(pid_t pid); /* parents before their children */
 
+struct pid_list proc_descriptors(pid_t pid); /* their numbers, 0 aside */
+
 /* A descriptor that names one process for good, and polls readable once it has ended. */
 int proc_open(pid_t pid);
 int proc_signal(int pidfd, int signal);
+int proc_copy_descriptor(int pidfd, int number);
 bool proc_ended(int pidfd);
 
 /* Kills every descendant of this process, a subreaper, and returns when they are gone. */

@@ -85,6 +85,8 @@ static struct job *launch_job(const struct wlm *wlm, struct launch *launch,
         ((launch->hold == CTI_HOLD_NONE && placement_is_complete(job)) || job->state == JOB_READY ||
          startup_finish(job) == 0)) {
         launcher_stop_listening(job->launcher);
+        if (job->barrier_closed)
+            launcher_hasten_output(job->launcher);
         return job;
     }
     if (job->launcher && job_has_ended(job))

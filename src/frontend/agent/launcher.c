@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -98,6 +100,18 @@ static void order(const struct launcher *launcher, enum keeper_order what)
 void launcher_stop_listening(struct launcher *launcher)
 {
     order(launcher, KEEPER_STOP_COPYING);
+}
+
+void launcher_hasten_output(const struct launcher *launcher)
+{
+    AUTO_CLOSE int pidfd = launcher->child->ended ? -1 : proc_open(launcher->child->pid);
+    AUTO_PIDS struct pid_list numbers = proc_descriptors(launcher->child->pid);
+
+    for (size_t i = 0; pidfd >= 0 && i < numbers.count; i++) {
+        AUTO_CLOSE int fd =
+            numbers.pids[i] > STDERR_FILENO ? proc_copy_descriptor(pidfd, numbers.pids[i]) : -1;
+        setsockopt(fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
+    }
 }
 
 void launcher_await_output(struct launcher *launcher)

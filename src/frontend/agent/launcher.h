@@ -38,6 +38,10 @@ char *launch_preload(const struct job *job, const struct launch *launch);
 /* The launch has worked, so the launcher's words are of no more use to us. */
 void launcher_stop_listening(struct launcher *launcher);
 
+/* At a release every rank writes at once. Slurm's nodes send the first line and hold the rest until
+ * that is acknowledged, which the launcher's kernel puts off for 40 ms. This tells it not to. */
+void launcher_hasten_output(const struct launcher *launcher);
+
 /* Waits briefly until all that an ended launcher wrote has reached the tool. */
 void launcher_await_output(struct launcher *launcher);
 
