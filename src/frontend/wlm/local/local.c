@@ -100,15 +100,18 @@ static int place_launched(struct job *job, struct node *node, pid_t launcher)
 {
     AUTO_PIDS struct pid_list children = proc_children(launcher);
 
-    for (uint32_t i = 0; i < children.count; i++) {
+    for (uint32_t i = 0, next = 0; i < children.count; i++) {
         AUTO_STRV char **env = proc_environment(children.pids[i]);
         const char *number = env_value(env, LOCAL_RANK_VARIABLE);
         const char *size = env_value(env, LOCAL_SIZE_VARIABLE);
-        uint32_t rank = number ? (uint32_t)strtoul(number, NULL, 10) : i;
+        /* A rank that is not dumpable hides its variables, but they were started in order. */
+        uint32_t rank = number ? (uint32_t)strtoul(number, NULL, 10) : next;
+        bool is_hidden = !env && errno == EACCES && (i == 0 || rank < job->rank_count);
 
         /* Orphans of the ranks are its children too, but come after them. */
-        if (!env || (rank < job->rank_count && job->ranks[rank].node))
+        if ((!env && !is_hidden) || (rank < job->rank_count && job->ranks[rank].node))
             continue;
+        next = rank + 1;
         if (placement_grow(job, size ? strtoul(size, NULL, 10) : 0) < 0 ||
             placement_set(job, rank, node, children.pids[i]) < 0)
             return -1;
