@@ -400,7 +400,7 @@ char *cti_getAppId(cti_app_id_t app);
 int cti_getAppTimeLeft(cti_app_id_t app, double *seconds);
 
 typedef struct {
-    int host; /* an index into cti_getAppHostsList */
+    int host; /* an index into cti_getAppHostsList; -1 if the rank had ended before it was found */
     pid_t pid;
 } cti_process_t;
 
