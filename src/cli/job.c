@@ -50,7 +50,8 @@ void job_close(struct job *job)
 
 const char *job_host(const struct job *job, int64_t rank)
 {
-    return job->hosts[job->processes[rank].host];
+    int host = job->processes[rank].host;
+    return host < 0 ? NULL : job->hosts[host];
 }
 
 char **job_hosts_of(const struct job *job, const struct rangeset *ranks)
@@ -58,7 +59,8 @@ char **job_hosts_of(const struct job *job, const struct rangeset *ranks)
     AUTO_RANGESET struct rangeset hosts = {0};
 
     RANGESET_FOREACH (rank, ranks)
-        rangeset_add(&hosts, (uint32_t)job->processes[rank].host);
+        if (job_host(job, rank))
+            rangeset_add(&hosts, (uint32_t)job->processes[rank].host);
     char **names = xcalloc(rangeset_size(&hosts) + 1, sizeof *names);
     size_t count = 0;
     RANGESET_FOREACH (host, &hosts)

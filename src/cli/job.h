@@ -29,6 +29,7 @@ int job_adopt(struct job *job, cti_app_id_t app);
 /* Ends our programs on the nodes, and the job too if it was launched. */
 void job_close(struct job *job);
 
+/* NULL for a rank that had ended before it was found. */
 const char *job_host(const struct job *job, int64_t rank);
 
 /* The hosts that have any of RANKS, as a list of strings. */

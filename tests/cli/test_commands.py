@@ -4,7 +4,7 @@ import os
 import signal
 import time
 
-from harness import (CTI, PLUGIN, SUBJECT, Case, ask_launcher, functions, launcher,
+from harness import (CTI, PLUGIN, SUBJECT, Case, ask_launcher, eventually, functions, launcher,
                      members, mpi_programs)
 
 
@@ -51,6 +51,12 @@ class Commands(Case):
         os.kill(job.pid, signal.SIGINT)
         self.assertEqual(job.finish().returncode, 130)
         self.assertEqual((job.stderr.count("cti: job"), job.stdout.count("usr1")), (1, 6))
+
+    def test_ranks_that_have_exited_are_listed(self):
+        job = self.start(CTI, "run", *launcher(1, 2), SUBJECT, "exit", "1", "0", ready=1)
+        self.assertTrue(eventually(lambda: self.stacks(job.name)["processes"][1]["state"] == "exited"))
+        self.assertIn("rank 1 had exited", self.cti("stacks", job.name).stdout)
+        self.assertRegex(self.cti("ps", job.name).stdout, r"(?m)^ +1 .* exited$")
 
     def test_killing_cti_run_leaves_nothing(self):
         self.start(CTI, "run", *launcher(2, 1), SUBJECT, ready=2).process.kill()

@@ -157,6 +157,22 @@ json_t *stack_at_fault(const struct specimen *specimen, const struct fault *faul
     return stack;
 }
 
+/* MPICH and its kin have their last words on the stack while they wait to be killed, and under srun
+ * the code is to be had nowhere else. */
+static void note_abort_code(json_t *stack, const struct snapshot *snapshot)
+{
+    static const char words[] = "application called MPI_Abort(";
+    const char *found = flag_of(stack, "aborting") && snapshot->size
+                            ? memmem(snapshot->bytes, snapshot->size, words, strlen(words))
+                            : NULL;
+    AUTO_FREE char *message =
+        found ? xstrndup(found, snapshot->size - (size_t)(found - snapshot->bytes)) : NULL;
+    const char *comma = message ? strchr(message, ',') : NULL;
+
+    if (comma)
+        json_object_set_new(stack, "code", json_integer(strtol(comma + 1, NULL, 10)));
+}
+
 static void examine(struct specimen *specimen, struct reading *reading, struct space *space,
                     bool full)
 {
@@ -184,6 +200,7 @@ static void examine(struct specimen *specimen, struct reading *reading, struct s
     if (reading->keep_stopped)
         tracer_resume_thread(specimen->tid);
     specimen->stack = encode_stack(specimen, space, &trace, full, false);
+    note_abort_code(specimen->stack, &reading->snapshot);
 }
 
 static void read_batch(struct specimen *specimens, size_t count, bool full)

@@ -15,11 +15,14 @@ json_t *report_create(const struct job *job, const char *outcome)
                   "outcome", outcome, "job", json_text(job->id), "ranks", job->rank_count, "nodes",
                   (int)strv_count(job->hosts), "failures", "groups", "missing", "processes");
 
-    for (int rank = 0; rank < job->rank_count; rank++)
+    for (int rank = 0; rank < job->rank_count; rank++) {
+        const char *host = job_host(job, rank);
         json_array_append_new(json_object_get(report, "processes"),
-                              json_pack("{s:i, s:o, s:i, s:s}", "rank", rank, "host",
-                                        json_text(job_host(job, rank)), "pid",
-                                        job->processes[rank].pid, "state", "unknown"));
+                              json_pack("{s:i, s:o, s:o, s:s}", "rank", rank, "host",
+                                        json_text(host), "pid",
+                                        host ? json_integer(job->processes[rank].pid) : json_null(),
+                                        "state", host ? "unknown" : "exited"));
+    }
     return report;
 }
 

@@ -44,7 +44,8 @@ static size_t count_nodes(const json_t *report)
     json_auto_t *hosts = json_object();
 
     JSON_FOREACH (process, json_object_get(report, "processes"))
-        json_object_set_new(hosts, text_or(process, "host", ""), json_null());
+        if (text_of(process, "host"))
+            json_object_set_new(hosts, text_of(process, "host"), json_null());
     return json_object_size(hosts);
 }
 

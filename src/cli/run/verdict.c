@@ -116,6 +116,8 @@ static json_t *exit_code_of(const struct inquest *inquest, json_t *event)
 {
     int status = inquest->evidence->launcher_status;
 
+    if (json_object_get(subject_of(event), "code"))
+        return json_integer(number_of(subject_of(event), "code"));
     if (is(event, EVENT_EXIT))
         return json_integer(number_of(event, "code"));
     /* The launcher has killed the rank that asked it to, and exits with the code that it gave. */
@@ -363,5 +365,6 @@ int status_of_first_failure(const json_t *report)
         return 0;
     if (text_of(first, "signal") && parse_signal(text_of(first, "signal"), &signal) == 0)
         return EXIT_SIGNALLED + signal;
-    return number_of(first, "exit_code") ? (int)number_of(first, "exit_code") : EXIT_FAILURE;
+    int status = (unsigned char)number_of(first, "exit_code");
+    return status ? status : EXIT_FAILURE;
 }

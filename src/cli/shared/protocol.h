@@ -16,9 +16,9 @@
 /* An event has "event", and the members listed.
  *
  * A stack has frames, innermost first, and any of: thread and program, which name other threads
- * than the main one and other processes than the rank's first; wrapper, for a shell; and aborting.
- * A frame is {module, build_id, offset}; the outermost in MPI has "mpi", or "cut" if those inside
- * it were left out; and {gap} stands for the middle of a very deep stack. */
+ * than the main one and other processes than the rank's first; wrapper, for a shell; and aborting,
+ * perhaps with a code. A frame is {module, build_id, offset}; the outermost in MPI has "mpi", or
+ * "cut" if those inside it were left out; and {gap} stands for the middle of a very deep stack. */
 #define EVENT_STACK "stack"
 #define EVENT_STATE "state"     /* state */
 #define EVENT_MISSING "missing" /* reason */

@@ -1,0 +1,37 @@
+# What the command's benchmarks share. Their first argument is the build directory.
+# shellcheck shell=bash
+[ $# -ge 1 ] || { sed -n '2,/^set /s/^# \?//p' "$0" >&2; exit 2; }
+bench=$(dirname "$(readlink -f "$0")")
+build=$(readlink -f "$1")
+cluster=$bench/../tests/cluster/cluster
+export CLUSTER=bench$$
+
+# Installs into $shared, and starts a cluster of that many nodes.
+prepare() {
+    shared=$(mktemp -d /var/tmp/bench.XXXXXX)
+    trap '"$cluster" down; rm -rf "$shared"' EXIT
+    cmake --install "$build" --prefix "$shared" >/dev/null
+    cmake --install "$build" --prefix "$shared" --component tests >/dev/null
+    chmod -R a+rX "$shared"
+    chmod 777 "$shared"
+    cd "$shared" || exit
+    "$cluster" up "$1" >/dev/null
+}
+
+median() { sort -g | awk '{values[NR] = $1} END {print values[int((NR + 1) / 2)]}'; }
+
+# median_milliseconds RUNS COMMAND... leaves what the last run wrote in the file "output".
+median_milliseconds() {
+    local start
+    for _ in $(seq "$1"); do
+        start=$EPOCHREALTIME
+        "${@:2}" >output 2>&1
+        awk -v start="$start" -v end="$EPOCHREALTIME" 'BEGIN {print (end - start) * 1000}'
+    done | median
+}
+
+# Runs the script on standard input in the cluster, with these arguments and the functions above.
+in_cluster() {
+    "$cluster" run timeout 1800 bash -euo pipefail -c \
+        "$(declare -f median median_milliseconds; cat)" - "$@" </dev/null
+}
