@@ -23,6 +23,7 @@ add_library(agent STATIC
   agent/calls_starting.c
   agent/context.c
   agent/daemons.c
+  agent/gate_copy.c
   agent/handles.c
   agent/hold.c
   agent/job.c
