@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <openssl/evp.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -12,6 +13,8 @@
 
 enum {
     BLOCK_SIZE = 128 << 10,
+    PIECE_SIZE = 2 << 20,
+    HELPERS_LIMIT = 7,
     REMEMBERED = 1024,
     WORTH_REMEMBERING = 64 << 10
 };
@@ -66,18 +69,64 @@ static void remember(const struct stat *status, const struct digest *digest)
     pthread_mutex_unlock(&lock);
 }
 
-static int hash(int fd, struct digest *digest)
+struct hashing {
+    int fd;
+    struct digest *pieces;
+    size_t count;
+    atomic_size_t next;
+    atomic_int fault; /* an errno */
+};
+
+static bool hash_piece(const struct hashing *hashing, size_t number, EVP_MD_CTX *context,
+                       char *block)
 {
+    off_t at = (off_t)number * PIECE_SIZE, end = at + PIECE_SIZE;
+    bool good = EVP_DigestInit_ex(context, EVP_sha256(), NULL);
+
+    for (long got = 1; good && got > 0 && at < end; at += got) {
+        got = TEMP_FAILURE_RETRY(
+            pread(hashing->fd, block, (size_t)(end - at < BLOCK_SIZE ? end - at : BLOCK_SIZE), at));
+        good = got >= 0 && EVP_DigestUpdate(context, block, (size_t)got);
+    }
+    return good && EVP_DigestFinal_ex(context, hashing->pieces[number].bytes, NULL);
+}
+
+static void *hash_pieces(void *argument)
+{
+    struct hashing *hashing = argument;
     AUTO_FREE char *block = xrealloc(NULL, BLOCK_SIZE, 1);
     EVP_MD_CTX *context = EVP_MD_CTX_new();
-    bool good = context && EVP_DigestInit_ex(context, EVP_sha256(), NULL);
-    long got = 0;
 
-    while (good && (got = TEMP_FAILURE_RETRY(read(fd, block, BLOCK_SIZE))) > 0)
-        good = EVP_DigestUpdate(context, block, (size_t)got);
-    good = good && got == 0 && EVP_DigestFinal_ex(context, digest->bytes, NULL);
+    for (size_t number; !hashing->fault && (number = hashing->next++) < hashing->count;)
+        if (!context || !hash_piece(hashing, number, context, block))
+            hashing->fault = errno ? errno : EIO;
     EVP_MD_CTX_free(context);
-    return good ? 0 : -1;
+    return NULL;
+}
+
+static int hash(int fd, off_t size, struct digest *digest)
+{
+    size_t count = (size_t)size / PIECE_SIZE + 1, helpers = 0;
+    AUTO_FREE struct digest *pieces = xcalloc(count, sizeof *pieces);
+    struct hashing hashing = {.fd = fd, .pieces = pieces, .count = count};
+    pthread_t threads[HELPERS_LIMIT];
+    cpu_set_t processors;
+    size_t usable = count > 2 && sched_getaffinity(0, sizeof processors, &processors) == 0
+                        ? (size_t)CPU_COUNT(&processors)
+                        : 1;
+
+    while (helpers < HELPERS_LIMIT && helpers + 1 < usable && helpers + 2 < count &&
+           pthread_create(&threads[helpers], NULL, hash_pieces, &hashing) == 0)
+        helpers++;
+    hash_pieces(&hashing);
+    while (helpers > 0)
+        pthread_join(threads[--helpers], NULL);
+
+    errno = hashing.fault;
+    return !errno && EVP_Digest(pieces, count * sizeof *pieces, digest->bytes, NULL, EVP_sha256(),
+                                NULL)
+               ? 0
+               : -1;
 }
 
 int digest_file(const char *path, struct digest *digest, struct stat *status)
@@ -93,7 +142,7 @@ int digest_file(const char *path, struct digest *digest, struct stat *status)
         return 0;
 
     bool memorable = status->st_size >= WORTH_REMEMBERING && settled(status);
-    if (hash(fd, digest) < 0 || fstat(fd, &after) < 0)
+    if (hash(fd, status->st_size, digest) < 0 || fstat(fd, &after) < 0)
         return failure("cannot read %s: %m", path);
     if (!file_unchanged(status, &after))
         return failure("%s changed while it was read; add it once it is complete", path);

@@ -9,7 +9,8 @@ struct digest {
     unsigned char bytes[32];
 };
 
-/* The SHA-256 of a regular file, and its status when it was read. A file that has provably not
+/* A regular file's digest, and its status when it was read. It is the SHA-256 of the SHA-256s of
+ * its pieces, so several threads can share the work. A file whose times show that it has not
  * changed is not read twice. */
 int digest_file(const char *path, struct digest *digest, struct stat *status);
 

@@ -109,7 +109,9 @@ static int outcome(struct link *link, long result, bool writing)
     if (link->ssl) {
         int state = tls_state(link->ssl, (int)result);
         writing = state == SSL_ERROR_WANT_WRITE;
-        cause = writing || state == SSL_ERROR_WANT_READ ? EAGAIN : state == SSL_ERROR_SYSCALL ? errno : 0;
+        cause = writing || state == SSL_ERROR_WANT_READ ? EAGAIN
+                : state == SSL_ERROR_SYSCALL            ? errno
+                                                        : 0;
     }
     if (cause != EAGAIN && cause != EINTR)
         return cause ? cause : link->established ? EPIPE : EPROTO;
@@ -182,25 +184,24 @@ static void receive(struct link *link, size_t turn)
 /* Returns 0 or an errno. */
 static int transmit(struct link *link)
 {
-    /* So that many records leave in one packet. */
-    bool corked = link->ssl && evbuffer_get_length(link->output) > RECORD_SIZE;
     struct evbuffer_iovec piece;
+    size_t moved = 0;
     long sent = 1;
 
-    if (corked)
-        set_option(link->fd, IPPROTO_TCP, TCP_CORK, 1);
-    for (size_t moved = 0; sent > 0 && moved < TURN_SIZE && !link_flushed(link); moved += (size_t)sent) {
+    if (link->ssl && evbuffer_get_length(link->output) > RECORD_SIZE)
+        tls_gather(link->ssl);
+    while (sent > 0 && moved < TURN_SIZE && evbuffer_get_length(link->output)) {
         evbuffer_peek(link->output, -1, NULL, &piece, 1);
         errno = 0;
         sent = link->ssl ? SSL_write(link->ssl, piece.iov_base, (int)piece.iov_len)
                          : send(link->fd, piece.iov_base, piece.iov_len, MSG_NOSIGNAL);
-        if (sent > 0)
-            evbuffer_drain(link->output, (size_t)sent);
+        moved += sent > 0 ? (size_t)sent : 0;
+        evbuffer_drain(link->output, sent > 0 ? (size_t)sent : 0);
     }
-    int cause = sent > 0 ? 0 : outcome(link, sent, true);
-    if (corked)
-        set_option(link->fd, IPPROTO_TCP, TCP_CORK, 0);
-    if (sent > 0 && !link_flushed(link))
+    if (sent <= 0)
+        return outcome(link, sent, true);
+    int cause = link->ssl ? tls_flush(link->ssl) : 0;
+    if (!cause && !link_flushed(link))
         event_add(link->writable, NULL);
     return cause;
 }
@@ -238,14 +239,15 @@ struct link *link_local(int fd, const struct link_handlers *handlers, void *cont
 {
     struct link *link = xcalloc(1, sizeof *link);
 
-    *link = (struct link){.fd = fd,
-                          .readable = event_new(loop_base(), fd, EV_READ | EV_PERSIST, on_ready, link),
-                          .writable = event_new(loop_base(), fd, EV_WRITE, on_ready, link),
-                          .timer = evtimer_new(loop_base(), on_ready, link),
-                          .handlers = handlers,
-                          .context = context,
-                          .established = true,
-                          .output = evbuffer_new()};
+    *link =
+        (struct link){.fd = fd,
+                      .readable = event_new(loop_base(), fd, EV_READ | EV_PERSIST, on_ready, link),
+                      .writable = event_new(loop_base(), fd, EV_WRITE, on_ready, link),
+                      .timer = evtimer_new(loop_base(), on_ready, link),
+                      .handlers = handlers,
+                      .context = context,
+                      .established = true,
+                      .output = evbuffer_new()};
     if (!link->readable || !link->writable || !link->timer || !link->output)
         abort();
     evutil_make_socket_nonblocking(fd);
@@ -253,14 +255,14 @@ struct link *link_local(int fd, const struct link_handlers *handlers, void *cont
     return link;
 }
 
-struct link *link_secure(int fd, bool dialling, const char *key, const struct link_handlers *handlers,
-                         void *context)
+struct link *link_secure(int fd, bool dialling, const char *key,
+                         const struct link_handlers *handlers, void *context)
 {
     struct link *link = link_local(fd, handlers, context);
 
     link->established = false;
     snprintf(link->key, sizeof link->key, "%s", key);
-    if (!(link->ssl = tls_create(link->key, dialling)) || !SSL_set_fd(link->ssl, fd)) {
+    if (!(link->ssl = tls_create(fd, link->key, dialling))) {
         link_destroy(link);
         return NULL;
     }
@@ -379,7 +381,8 @@ void link_send(struct link *link, const struct writer *message)
 
 bool link_flushed(const struct link *link)
 {
-    return evbuffer_get_length(link->output) == 0;
+    return !evbuffer_get_length(link->output) &&
+           !(link->ssl && BIO_wpending(SSL_get_wbio(link->ssl)));
 }
 
 void link_drain(struct link *link)
@@ -389,5 +392,5 @@ void link_drain(struct link *link)
 
 void link_warm_up(void)
 {
-    SSL_free(tls_create("", false));
+    SSL_free(tls_create(-1, "", false));
 }

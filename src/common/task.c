@@ -27,6 +27,7 @@
 enum {
     STACK_SIZE = 512 << 10,
     GUARD_SIZE = 64 << 10,
+    SPARE_STACKS = 8,
     KEPT_MEMORY = 8 << 20
 };
 
@@ -45,6 +46,8 @@ struct task {
 
 static TAILQ_HEAD(, task) tasks = TAILQ_HEAD_INITIALIZER(tasks);
 static struct task scheduler, *running;
+static char *spare_stacks[SPARE_STACKS];
+static size_t spare_count;
 static struct event_base *base;
 static bool moved; /* a task has done something that another may be waiting for */
 
@@ -92,20 +95,30 @@ static void prepare_context(ucontext_t *context, char *stack)
     makecontext(context, task_main, 0);
 }
 
-void task_start(void (*function)(void *), void *context)
+static char *take_stack(void)
 {
-    struct task *task = xcalloc(1, sizeof *task);
+    if (spare_count)
+        return spare_stacks[--spare_count];
+
     char *memory = mmap(NULL, GUARD_SIZE + STACK_SIZE, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
 
     if (memory == MAP_FAILED || mprotect(memory, GUARD_SIZE, PROT_NONE) < 0)
         abort();
-    task->stack = memory + GUARD_SIZE;
+    return memory + GUARD_SIZE;
+}
+
+void task_start(void (*function)(void *), void *context)
+{
+    struct task *task = xcalloc(1, sizeof *task);
+    char *stack = take_stack();
+
+    task->stack = stack;
     task->stack_size = STACK_SIZE;
     task->function = function;
     task->argument = context;
     __lsan_register_root_region(task->stack, STACK_SIZE);
-    prepare_context(&task->context, memory + GUARD_SIZE);
+    prepare_context(&task->context, stack);
     TAILQ_INSERT_TAIL(&tasks, task, list);
     moved = true;
 }
@@ -115,7 +128,10 @@ static void task_destroy(struct task *task)
     TAILQ_REMOVE(&tasks, task, list);
     __lsan_unregister_root_region(task->stack, STACK_SIZE);
     __asan_unpoison_memory_region(task->stack, STACK_SIZE);
-    munmap((char *)task->stack - GUARD_SIZE, GUARD_SIZE + STACK_SIZE);
+    if (spare_count < SPARE_STACKS)
+        spare_stacks[spare_count++] = (char *)task->stack;
+    else
+        munmap((char *)task->stack - GUARD_SIZE, GUARD_SIZE + STACK_SIZE);
     free(task);
 }
 
@@ -165,7 +181,8 @@ void loop_run(void (*main)(void *), void *context)
     struct main_task main_task = {.function = main, .context = context};
     struct event *alarm = evtimer_new(loop_base(), note_event, NULL);
 
-    /* Or malloc gives each chunk of a transfer back to the kernel, and the next faults it in again. */
+    /* Or malloc gives each chunk of a transfer back to the kernel, and the next faults it in again.
+     */
     mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY / 4);
     mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
     task_start(run_main, &main_task);

@@ -7,7 +7,9 @@
 #include "common/link.h"
 
 enum {
-    READ_AHEAD_SIZE = 128 << 10
+    READ_AHEAD_SIZE = 128 << 10,
+    GATHER_SIZE = 256 << 10,
+    RESTING_SIZE = 8 << 10
 };
 
 static const unsigned char IDENTITY[] = "cti";
@@ -69,17 +71,22 @@ static SSL_CTX *create_context(void)
     return context;
 }
 
-SSL *tls_create(const char *key, bool dialling)
+SSL *tls_create(int fd, const char *key, bool dialling)
 {
     static SSL_CTX *context;
 
     if (!context)
         context = create_context();
     SSL *ssl = context ? SSL_new(context) : NULL;
-    if (!ssl) {
+    BIO *buffer = BIO_new(BIO_f_buffer()), *socket = BIO_new_socket(fd, BIO_NOCLOSE);
+    if (!ssl || !buffer || !socket || !SSL_set_rfd(ssl, fd)) {
+        SSL_free(ssl);
+        BIO_free(buffer);
+        BIO_free(socket);
         error_set("OpenSSL cannot set up TLS 1.3");
         return NULL;
     }
+    SSL_set0_wbio(ssl, BIO_push(buffer, socket));
     SSL_set_app_data(ssl, (char *)key);
     /* With nothing trusted, this refuses a server that offers a certificate instead of the key. */
     if (dialling) {
@@ -98,4 +105,26 @@ int tls_state(SSL *ssl, int result)
     ERR_clear_error();
     errno = saved;
     return state;
+}
+
+/* Resizing empties the buffer. It is small at rest, as a daemon may have dozens of idle links. */
+static void resize_if_empty(BIO *buffer, long size)
+{
+    if (!BIO_wpending(buffer))
+        BIO_set_write_buffer_size(buffer, size);
+}
+
+void tls_gather(SSL *ssl)
+{
+    resize_if_empty(SSL_get_wbio(ssl), GATHER_SIZE);
+}
+
+int tls_flush(SSL *ssl)
+{
+    BIO *buffer = SSL_get_wbio(ssl);
+
+    if (BIO_flush(buffer) <= 0 && !BIO_should_retry(buffer))
+        return EPIPE;
+    resize_if_empty(buffer, RESTING_SIZE);
+    return 0;
 }

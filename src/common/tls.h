@@ -6,9 +6,14 @@
 #include <stdbool.h>
 
 /* One end of a connection. KEY, hexadecimal text, must outlive the handshake. */
-SSL *tls_create(const char *key, bool dialling);
+SSL *tls_create(int fd, const char *key, bool dialling);
 
 /* SSL_get_error, which also forgets the failure so that it is not taken for another link's. */
 int tls_state(SSL *ssl, int result);
+
+/* What is written waits for tls_flush, which returns 0 or an errno and may have to be repeated.
+ * After tls_gather, many records wait, to leave in few large packets. */
+void tls_gather(SSL *ssl);
+int tls_flush(SSL *ssl);
 
 #endif
