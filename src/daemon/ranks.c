@@ -131,36 +131,89 @@ static int signal_program(const struct rank *rank, int signal)
     return proc_ended(rank->pidfd) ? signal_first(rank, signal) : proc_signal(rank->pidfd, signal);
 }
 
-static void signal_whole_ranks(int signal)
+/* The ranks' descendants. A launcher that finds a job's processes by their parents loses these
+ * once the rank has died, and then waits for ever for them to close the job's output. */
+struct offspring {
+    int *pidfds;
+    size_t count;
+};
+
+static void offspring_clear(struct offspring *offspring)
+{
+    for (size_t i = 0; i < offspring->count; i++)
+        close_descriptor(&offspring->pidfds[i]);
+    free(offspring->pidfds);
+}
+
+/* A process that has been sent SIGSTOP completes no fork, so none of its children is missed. */
+static void stop_family(int pidfd, pid_t pid, struct offspring *offspring)
+{
+    if (proc_ended(pidfd) || proc_signal(pidfd, SIGSTOP) < 0)
+        return;
+    AUTO_PIDS struct pid_list children = proc_children(pid);
+    for (size_t i = 0; i < children.count; i++) {
+        int child = proc_open(children.pids[i]);
+        if (child >= 0) {
+            *APPEND(offspring->pidfds, offspring->count) = child;
+            stop_family(child, children.pids[i], offspring);
+        }
+    }
+}
+
+static void stop_whole_ranks(struct offspring *offspring)
+{
+    for (size_t i = 0; i < rank_count; i++) {
+        if (ranks[i]->alive)
+            stop_family(event_get_fd(ranks[i]->alive), ranks[i]->first, offspring);
+        else
+            stop_family(ranks[i]->pidfd, ranks[i]->pid, offspring);
+    }
+}
+
+static void signal_whole_ranks(int signal, const struct offspring *offspring)
 {
     for (size_t i = 0; i < rank_count; i++) {
         signal_first(ranks[i], signal);
         if (ranks[i]->pidfd >= 0)
             proc_signal(ranks[i]->pidfd, signal);
     }
+    for (size_t i = 0; i < offspring->count; i++)
+        proc_signal(offspring->pidfds[i], signal);
 }
 
-static bool await_ranks(double deadline)
+static bool await_process(int pidfd, double deadline)
+{
+    return proc_ended(pidfd) || task_await_readable(pidfd, deadline);
+}
+
+static bool await_ranks(const struct offspring *offspring, double deadline)
 {
     if (!AWAIT(ranks_all_ended(), deadline))
         return false;
     for (size_t i = 0; i < rank_count; i++)
-        if (!proc_ended(ranks[i]->pidfd) && !task_await_readable(ranks[i]->pidfd, deadline))
+        if (!await_process(ranks[i]->pidfd, deadline))
+            return false;
+    for (size_t i = 0; i < offspring->count; i++)
+        if (!await_process(offspring->pidfds[i], deadline))
             return false;
     return true;
 }
 
 int ranks_end(double grace)
 {
+    AUTO(offspring_clear) struct offspring offspring = {0};
+
     /* A held rank has nothing to save, and must not be continued. */
     if (!barrier_is_closed()) {
-        signal_whole_ranks(SIGTERM);
-        signal_whole_ranks(SIGCONT);
-        if (await_ranks(now() + grace))
+        stop_whole_ranks(&offspring);
+        signal_whole_ranks(SIGTERM, &offspring);
+        signal_whole_ranks(SIGCONT, &offspring);
+        if (await_ranks(&offspring, now() + grace))
             return 0;
     }
-    signal_whole_ranks(SIGKILL);
-    if (!await_ranks(now() + KILL_SECONDS))
+    stop_whole_ranks(&offspring);
+    signal_whole_ranks(SIGKILL, &offspring);
+    if (!await_ranks(&offspring, now() + KILL_SECONDS))
         return await_failure("ranks are still there %d s after SIGKILL", KILL_SECONDS);
     return 0;
 }
