@@ -26,7 +26,10 @@ struct visitor {
     bool waiting;
 };
 
+#define STRAGGLER_SECONDS 0.5
+
 static struct {
+    bool report_due;
     bool closed, listed;
     struct event *socket;
     int page; /* its first byte turns to 1 at the release */
@@ -37,6 +40,22 @@ static struct {
 bool barrier_is_closed(void)
 {
     return barrier.closed;
+}
+
+/* Arrivals go up together. If some rank keeps the others waiting, those go up without it, so that
+ * a launch that runs out of time names only the late. */
+static void report_arrivals_soon(void *unused)
+{
+    (void)unused;
+    bool complete = AWAIT(barrier.held == rank_count, now() + STRAGGLER_SECONDS);
+    AUTO_RANGESET struct rangeset arrived = {0};
+
+    barrier.report_due = false;
+    for (size_t i = 0; !complete && i < rank_count; i++)
+        if (ranks[i]->held)
+            rangeset_add(&arrived, ranks[i]->number);
+    if (!complete)
+        notify(fold_text(NOTICE_HELD, job_size, ""), &arrived);
 }
 
 void barrier_arrived(struct rank *rank)
@@ -50,6 +69,9 @@ void barrier_arrived(struct rank *rank)
     } else if (barrier.held == rank_count) {
         AUTO_RANGESET struct rangeset numbers = ranks_numbers();
         notify(fold_text(NOTICE_HELD, job_size, ""), &numbers);
+    } else if (!barrier.report_due) {
+        barrier.report_due = true;
+        task_start(report_arrivals_soon, NULL);
     }
 }
 
