@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -69,8 +70,9 @@ static int prepare_child(const struct spawn *how, pid_t parent, int mask, int *l
 {
     char go;
 
+    /* Not through libc, which refuses the two signals that its own posix_spawn leaves ignored. */
     for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
+        syscall(SYS_rt_sigaction, number, &(struct sigaction){0}, NULL, NSIG / 8);
     if (how->new_session)
         setsid();
     if (how->parent_death_signal &&
