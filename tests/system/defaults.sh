@@ -24,6 +24,7 @@ groups="attach bad_input barrier channel cleanup faults host launch library sett
 #   attach    be attached to by its pid
 #   list      have its jobs listed, and attached to by their ids
 #   programs  run several programs in one job, separated by ":"
+#   renaming  be replaced through CTI_LAUNCHER_NAME
 #   static    hold a static program
 lacks=
 

@@ -49,6 +49,14 @@ TEST(deregistering_ends_a_launched_job)
     assert_int_equal(marked(job, "done"), 0);
 }
 
+TEST(children_of_ranks_end_with_them)
+{
+    struct job *job = running(2, 1, "@rank exec sh -c 'sleep 300 & mktemp child.XXXXXX; wait'");
+    EVENTUALLY(count_files("child.*") == job->ranks);
+    cti_deregisterApp(job->app);
+    assert_nothing_left();
+}
+
 TEST(deregistering_lets_no_held_rank_go)
 {
     struct job *job = held(2, 2, "@rank");

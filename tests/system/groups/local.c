@@ -12,8 +12,7 @@ TEST(bad_counts)
 {
     for (const char *const *count = LIST("0", "-2", "few", "99999999999"); *count; count++)
         assert_refused(try_held(plan(0, 0, text("-n %s @rank", *count)), NULL), 0, *count);
-    assert_int_equal(try_held(plan(0, 0, "-n 2"), NULL), 0);
-    assert_int_equal(try_held(plan(0, 0, "-n 1 @rank :"), NULL), 0);
+    assert_int_equal(try_held(plan(0, 0, "-n 1 @rank : -n 2"), NULL), 0);
     assert_nothing_left();
 }
 

@@ -33,6 +33,7 @@ TEST(unknown_manager)
 
 TEST(launcher_that_is_a_script)
 {
+    need("renaming");
     char *real = shell("command -v %s", ask_launcher("echo \"$launcher\" | cut -d' ' -f1"));
     setenv("CTI_LAUNCHER_NAME",
            write_script("by-exec", text(": >%s; exec %s \"$@\"", here("first"), real)), 1);
@@ -48,8 +49,12 @@ TEST(launcher_that_is_a_script)
 
 TEST(missing_launcher)
 {
-    cti_current_wlm();
+    need("renaming");
     assert_setting_refused("CTI_LAUNCHER_NAME", "/no/such/launcher", "/no/such/launcher");
+}
+
+TEST(bad_launcher_wrapper)
+{
     assert_setting_refused("CTI_LAUNCHER_WRAPPER", "no-such-wrapper -x", "no-such-wrapper");
     assert_setting_refused("CTI_LAUNCHER_WRAPPER", "env \"unclosed", "CTI_LAUNCHER_WRAPPER");
 }

@@ -15,7 +15,7 @@ TEST(reach_chosen_ranks)
 {
     struct job *job = running(2, 2, "@rank");
     OK(cti_signalRanks(job->app, "1,3", SIGUSR1));
-    assert_refused(cti_signalRanks(job->app, "2-9", SIGUSR1), 1, "9");
+    assert_refused(cti_signalRanks(job->app, "2-4", SIGUSR1), 1, "4");
     assert_refused(cti_signalRanks(job->app, "some", SIGUSR1), 1, "some");
     OK(cti_signalRanks(job->app, NULL, SIGUSR2));
     EVENTUALLY(signalled(job, SIGUSR2) == job->ranks && signalled(job, SIGUSR1) >= 2);

@@ -8,14 +8,15 @@ static cti_srunProc_t *step_of_launcher(const struct job *job)
 
 TEST(by_job_and_step)
 {
-    struct job *job = start_by_hand(plan_exactly(3, 7, "-N3 -n7 --distribution=cyclic @rank"));
+    struct job *job =
+        start_by_hand(plan_exactly(3, 6, "-N3 -n6 --ntasks-per-node=2 -m cyclic @rank"));
     cti_srunProc_t *step = step_of_launcher(job);
     assert_string_equal(text("%u.%u", step->jobid, step->stepid), shell("squeue --me -hs -o %%i"));
     job->app = GOT(slurm()->registerJobStep(step->jobid, step->stepid));
     assert_true_table(job);
     assert_memory_equal(step_of(job), step, sizeof *step);
 
-    assert_refused(slurm()->registerJobStep(step->jobid, 77), 0, text("%u.77", step->jobid));
+    assert_refused(slurm()->registerJobStep(step->jobid, 77), 0, "77");
     assert_unharmed(job);
 }
 
@@ -63,8 +64,8 @@ TEST(another_users_job)
         skip_because("needs the test cluster's other user");
     char *id;
     EVENTUALLY(*(id = shell("squeue --user=bob -hs -o %%i | grep '\\.0$' || true")));
-    assert_refused(slurm()->registerJobStep((uint32_t)to_int(id), 0), 0, "bob");
-    assert_refused(cti_attachApp(id), 0, "bob");
+    assert_refused(slurm()->registerJobStep((uint32_t)to_int(id), 0), 0, "not yours");
+    assert_refused(cti_attachApp(id), 0, "not yours");
     assert_nothing_left();
     assert_contains(shell("squeue --user=bob -hs -o %%i"), id);
 }

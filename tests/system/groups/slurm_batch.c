@@ -64,7 +64,14 @@ TEST(bad_submissions)
                    "no-such-option");
     assert_refused(slurm()->submitBatchScript("./batch", NULL, LIST("FORMLESS")), NULL, "FORMLESS");
     assert_null(slurm()->submitBatchScript(NULL, NULL, NULL));
-    assert_refused(slurm()->submitBatchScript("./batch", NULL, NULL), NULL, "step");
+    assert_nothing_left();
+}
+
+TEST(script_that_starts_no_step)
+{
+    write_script("batch", "true");
+    cti_srunProc_t *step = keep(GOT(slurm()->submitBatchScript("./batch", NULL, NULL)));
+    assert_refused(slurm()->registerJobStepWait(step->jobid, 0, 0), 0, text("%u", step->jobid));
     assert_nothing_left();
 }
 
@@ -74,7 +81,7 @@ TEST(waiting_for_a_step_that_comes_later)
     uint32_t id =
         submit_by_hand(text("-N%d -n2", job->nodes),
                        text("until [ -e go ]; do sleep 0.05; done; sleep 0.5; %s", srun_line(job)));
-    assert_refused(slurm()->registerJobStepWait(id, 0, 1), 0, text("%u.0", id));
+    assert_refused(slurm()->registerJobStepWait(id, 0, 1), 0, text("%u", id));
     write_file("go", "");
     job->app = GOT(slurm()->registerJobStepWait(id, 0, PATIENCE));
     await_main(job);

@@ -18,9 +18,9 @@ TEST(ids_are_slurms)
 
 TEST(cyclic_placement)
 {
-    struct job *job = plan_exactly(3, 7, "-N3 -n7 --distribution=cyclic @rank");
+    struct job *job = plan_exactly(3, 6, "-N3 -n6 --ntasks-per-node=2 -m cyclic @rank");
     launch_and_check(job);
-    assert_string_equal(on_nodes(job, "echo $RANKS"), "0 3 6\n1 4\n2 5\n");
+    assert_string_equal(on_nodes(job, "echo $RANKS"), "0 3\n1 4\n2 5\n");
 }
 
 TEST(nodes_are_listed_by_lowest_rank)

@@ -117,8 +117,6 @@ TEST(dependencies_are_found_without_running_anything)
     OK(cti_addManifestBinary(manifest, write_script(hidden("noisy"), text(": >%s", here("ran")))));
     OK(cti_sendManifest(manifest));
     assert_false(exists("ran"));
-    next_manifest();
-    assert_refused(cti_addManifestBinary(manifest, program("rank-unloadable")), 1, "libmissing.so");
 }
 
 TEST(directory_tree)
@@ -149,12 +147,13 @@ TEST(two_files_under_one_name)
 TEST(clashing_dependencies_each_serve_their_daemon)
 {
     begin();
-    OK(cti_addManifestBinary(manifest, hidden("value1/show1")));
-    assert_staged("show1", "1");
-    OK(cti_addManifestBinary(manifest, hidden("value2/show2")));
-    assert_staged("show2", "2");
-    OK(cti_addManifestBinary(manifest, hidden("value1/show1")));
-    assert_staged("show1", "1");
+    for (const int *value = (int[]){1, 2, 1, 0}; *value; value++) {
+        char *show = hidden(text("value%d/show%d", *value, *value));
+        int status;
+        OK(cti_waitTool(GOT(cti_startTool(manifest, show, LIST("exit"), NULL)), PATIENCE, &status));
+        assert_int_equal(status, *value);
+        next_manifest();
+    }
 }
 
 TEST(failed_add_leaves_the_manifest_usable)

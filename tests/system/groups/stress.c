@@ -32,7 +32,7 @@ TEST(launch, .in_rounds = true)
     write_script("wrap", "uname >/dev/null; exec \"$@\"");
     int nodes = 1 + below(4), per_node = 1 + below(4);
     const char *options = below(4) ? "" : ask_launcher("echo \"$without_environment\"");
-    const char *outer = ONE_OF("", "", "./wrap", "taskset ffffffff", "env -i");
+    const char *outer = ONE_OF("", "", "./wrap", "/usr/bin/taskset ffffffff", "/usr/bin/env -i");
     const char *inner = ONE_OF("", "", "./wrap", "/usr/bin/env -i");
     const char *rank = ONE_OF("@rank", "@rank", "@rank-static", "@rank-asan");
     const char *disturbance = ONE_OF("", "", "kill -CONT $PIDS", "probe resume");

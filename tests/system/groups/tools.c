@@ -63,6 +63,9 @@ TEST(failed_start_fails_the_call)
     assert_refused(cti_execToolDaemon(new_manifest(job), "true", NULL, LIST("FORMLESS")), 1,
                    "FORMLESS");
 
+    assert_refused(cti_execToolDaemon(new_manifest(job), program("rank-unloadable"), NULL, NULL), 1,
+                   "libmissing.so");
+
     shell("echo '#!/no/such/shell' >orphan; chmod +x orphan");
     assert_refused(cti_execToolDaemon(new_manifest(job), "./orphan", NULL, NULL), 1, "orphan");
     assert_contains(cti_error_str(), keep_list(GOT(cti_getAppHostsList(job->app)))[0]);

@@ -4,6 +4,7 @@ cluster=no
 launcher=$prefix/libexec/cti/cti-local
 wlm=localhost
 nodes=1
+lacks=renaming
 groups="$groups local"
 export CTI_WLM_IMPL=localhost
 

@@ -17,8 +17,11 @@ int outer_value(void)
     return inner_value();
 }
 #else
-int main(void)
+int main(int argc, char **argv)
 {
+    (void)argv;
+    if (argc > 1)
+        return outer_value();
     return printf("%d\n", outer_value()) < 0;
 }
 #endif
