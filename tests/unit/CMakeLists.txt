@@ -9,8 +9,11 @@ endfunction()
 cti_unit_test(elf cti_elf)
 target_compile_definitions(test_elf PRIVATE COMPILER="${CMAKE_C_COMPILER}"
                                             CMAKE_PROGRAM="${CMAKE_COMMAND}")
+cti_unit_test(fold common)
+cti_unit_test(gate gate_rules common)
 cti_unit_test(hostlist common)
 cti_unit_test(rangeset common)
+cti_unit_test(slurm agent)
 cti_unit_test(strv common)
 
 cti_unit_test(inject inject)
