@@ -42,6 +42,8 @@ struct mpir {
     struct thread *current; /* the one at a stop */
     enum mpir_stop stop;
     bool detaching;
+    bool (*is_wanted)(pid_t, void *);
+    void *context;
 };
 
 /* MPIR_PROCDESC */
@@ -94,6 +96,12 @@ struct mpir *mpir_start(struct job *job, struct launch *launch, const char *earl
     if (result < 0)
         mpir_finish(&mpir);
     return mpir;
+}
+
+void mpir_only_watch(struct mpir *mpir, bool (*is_wanted)(pid_t, void *), void *context)
+{
+    mpir->is_wanted = is_wanted;
+    mpir->context = context;
 }
 
 static uint64_t address_of(const struct image *image, const char *symbol)
@@ -149,7 +157,9 @@ static int handle_stop(struct mpir *mpir, struct thread *thread)
     unsigned long born;
 
     thread->child->stop = 0;
-    if (event == PTRACE_EVENT_EXEC)
+    if (event == PTRACE_EVENT_EXEC && mpir->is_wanted)
+        stop = mpir->is_wanted(tid, mpir->context) ? MPIR_EXECUTED : -1;
+    else if (event == PTRACE_EVENT_EXEC)
         thread->image = mpir->detaching ? NULL : arm(mpir, tid);
     else if (event && event != PTRACE_EVENT_STOP && ptrace(PTRACE_GETEVENTMSG, tid, 0, &born) == 0)
         add_thread(mpir, (pid_t)born, thread->image);
@@ -184,7 +194,8 @@ void mpir_resume(struct mpir *mpir)
 
     if (!thread)
         return;
-    breakpoint_remove(&thread->image->breakpoints[mpir->stop], thread->child->pid);
+    if (thread->image)
+        breakpoint_remove(&thread->image->breakpoints[mpir->stop], thread->child->pid);
     ptrace(PTRACE_CONT, thread->child->pid, 0, 0);
     mpir->current = NULL;
 }

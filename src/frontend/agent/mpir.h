@@ -8,12 +8,17 @@
 #include "frontend/agent/launcher.h"
 
 enum mpir_stop {
-    MPIR_EARLY,  /* at the function named to mpir_start, if the launcher exports it */
-    MPIR_SPAWNED /* at MPIR_Breakpoint, with the table filled in */
+    MPIR_EARLY,   /* at the function named to mpir_start, if the launcher exports it */
+    MPIR_SPAWNED, /* at MPIR_Breakpoint, with the table filled in */
+    MPIR_EXECUTED /* only after mpir_only_watch */
 };
 
 /* Starts the job's launcher, traced. EARLY_FUNCTION may be NULL. */
 struct mpir *mpir_start(struct job *job, struct launch *launch, const char *early_function);
+
+/* For a launcher that must not learn of us: sets no trap, and shows each new program to IS_WANTED
+ * before any of it has run. The first that it wants is the one stop. Call it before mpir_run. */
+void mpir_only_watch(struct mpir *mpir, bool (*is_wanted)(pid_t, void *), void *context);
 
 /* Lets it run to its next stop, and returns that. Fails if the launcher ends first. */
 int mpir_run(struct mpir *mpir, double deadline);
