@@ -10,7 +10,9 @@
 
 /* How a daemon tells a job's ranks from the other processes on its node. */
 struct rank_probe {
-    char **marks;          /* NAME=value, all of which a rank has; NAME= takes any value */
+    /* NAME=value, all of which a rank has. NAME= takes any value, and NAME alone a path in the
+     * same directory as the daemon's own value. */
+    char **marks;
     char **rank_variables; /* the first that is set gives its number */
     char **size_variables; /* and the job's size */
 };

@@ -14,10 +14,18 @@ struct candidate {
     uint64_t started;
 };
 
+static bool in_same_directory(const char *a, const char *b)
+{
+    return a && b && basename(a) - a == basename(b) - b &&
+           strncmp(a, b, (size_t)(basename(a) - a)) == 0;
+}
+
 static bool has_mark(char *const *env, const char *mark)
 {
     size_t length = strlen(mark);
 
+    if (!strchr(mark, '='))
+        return in_same_directory(env_value(env, mark), getenv(mark));
     for (; *env; env++)
         if (strncmp(*env, mark, length) == 0 && (mark[length - 1] == '=' || !(*env)[length]))
             return true;
