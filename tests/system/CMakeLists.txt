@@ -54,7 +54,8 @@ foreach(description ${descriptions})
     add_test(NAME ${launcher}.${group}
              COMMAND ${fixture} run ${PROJECT_BINARY_DIR} ${launcher} ${names})
     set_tests_properties(${launcher}.${group} PROPERTIES
-                         LABELS "${labels}" FIXTURES_REQUIRED "${fixtures}" TIMEOUT 900)
+                         LABELS "${labels}" FIXTURES_REQUIRED "${fixtures}" TIMEOUT 900
+                         SKIP_RETURN_CODE 77)
   endforeach()
 endforeach()
 

@@ -13,6 +13,9 @@ ssh=yes
 launcher=
 wlm=
 
+# The name of the program that the launcher turns into, if that has lost the job's arguments.
+becomes=
+
 # The most nodes that a job can have. No test asks for more than 4.
 nodes=${SUITE_NODES:-4}
 
@@ -43,6 +46,12 @@ shape() { :; }
 
 # Prints a line for each job that the user has under the manager, the same for as long as it lasts.
 list_jobs() { :; }
+
+# A directory to put first on PATH in the test cluster, which otherwise has only the system's.
+path=
+
+# Prints what this machine is missing, if the tests are to be reported as skipped.
+missing() { :; }
 
 # Runs the suite, for instance inside an allocation.
 enter() { "$@"; }

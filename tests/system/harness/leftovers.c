@@ -178,5 +178,8 @@ pid_t find_process(const char *name)
 
 pid_t find_launcher(const struct job *job)
 {
+    char *successor = ask_launcher("echo \"$becomes\"");
+    if (*successor)
+        return find_process(successor);
     return GOT(look_for(ask_launcher("basename \"${launcher%%%% *}\""), job->marks));
 }
