@@ -17,4 +17,5 @@ endfunction()
 cti_dependency(archive libarchive)
 # Parts of it that we never call name zlib, and the linker wants it before it drops them.
 target_link_libraries(cti_archive INTERFACE z)
+cti_dependency(json jansson)
 cti_dependency(network libevent_core libssl libcrypto)

@@ -40,6 +40,14 @@ add_library(agent STATIC
   agent/tree.c
   wlm/wlm.c
 
+  wlm/flux/arguments.c
+  wlm/flux/attach.c
+  wlm/flux/flux.c
+  wlm/flux/instance.c
+  wlm/flux/launch.c
+  wlm/flux/nodes.c
+  wlm/flux/output.c
+
   wlm/local/local.c
 
   wlm/slurm/arguments.c
@@ -50,7 +58,7 @@ add_library(agent STATIC
   wlm/slurm/slurm.c
   wlm/slurm/step.c
 )
-target_link_libraries(agent PUBLIC cti_elf loop cti_archive)
+target_link_libraries(agent PUBLIC cti_elf loop cti_archive cti_json)
 
 cti_helper(cti-agent agent/main.c)
 target_link_libraries(cti-agent PRIVATE agent)

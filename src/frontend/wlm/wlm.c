@@ -11,6 +11,7 @@
 
 /* In the order in which they are looked for: one that runs inside another comes before it. */
 static const struct wlm *const MANAGERS[] = {
+    &flux_wlm,
     &slurm_wlm,
     &local_wlm,
 };

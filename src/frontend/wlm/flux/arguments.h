@@ -1,0 +1,17 @@
+/* The little that we must understand of Flux's command lines. */
+#ifndef CTI_FLUX_ARGUMENTS_H
+#define CTI_FLUX_ARGUMENTS_H
+
+#include <stdbool.h>
+
+/* The arguments for `flux` that run a job with its ranks stopped at exec. ARGUMENTS are those of
+ * `flux run`, or if WHOLE all that followed `flux`. The ranks inherit PRELOAD, which may be "".
+ * Unless GATE is NULL they also get that, and its variable, whatever the user's rules remove; the
+ * launcher must then have both the variable and an LD_PRELOAD, if only an empty one. */
+char **flux_run_arguments(char *const *arguments, bool whole, const char *preload,
+                          const char *gate);
+
+/* The job in the command line of a `flux job attach`, which `flux run` turns into; else NULL. */
+const char *flux_attached_job(char *const *command);
+
+#endif
