@@ -2,3 +2,14 @@
 add_executable(footprint footprint.c)
 target_link_libraries(footprint PRIVATE commontools_fe sanitizers)
 add_executable(stopped stopped.c)
+
+# These go into PREFIX/bench with the component "bench".
+add_executable(phases phases.c)
+target_link_libraries(phases PRIVATE commontools_fe common)
+add_executable(echo echo.c)
+target_link_libraries(echo PRIVATE commontools_be)
+add_executable(loopback-agent loopback.c ${PROJECT_SOURCE_DIR}/src/frontend/agent/main.c)
+target_link_libraries(loopback-agent PRIVATE agent)
+set(programs phases echo loopback-agent)
+set_target_properties(${programs} PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+install(TARGETS ${programs} DESTINATION bench COMPONENT bench EXCLUDE_FROM_ALL)

@@ -1,8 +1,8 @@
 #include "common/rangeset.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 void rangeset_clear(struct rangeset *set)
 {
@@ -90,11 +90,16 @@ void rangeset_subtract(struct rangeset *set, const struct rangeset *other)
 
 void rangeset_intersect(struct rangeset *set, const struct rangeset *other)
 {
-    AUTO_RANGESET struct rangeset outside = {0};
+    struct rangeset both = {0};
 
-    rangeset_unite(&outside, set);
-    rangeset_subtract(&outside, other);
-    rangeset_subtract(set, &outside);
+    for (size_t i = 0; i < set->count; i++) {
+        struct range own = set->ranges[i];
+        for (size_t j = search(other, own.first);
+             j < other->count && other->ranges[j].first <= own.last; j++)
+            append(&both, (struct range){MAX(own.first, other->ranges[j].first),
+                                         MIN(own.last, other->ranges[j].last)});
+    }
+    replace(set, both);
 }
 
 int64_t rangeset_next(const struct rangeset *set, int64_t from)
@@ -151,39 +156,89 @@ static bool parse_range(const char **text, struct range *range)
     return parse_member(text, &range->last) && range->first <= range->last;
 }
 
-static int by_first(const void *a, const void *b)
+void range_pile_add(struct range_pile *pile, const struct rangeset *set)
 {
-    const struct range *left = a, *right = b;
-    return (left->first > right->first) - (left->first < right->first);
+    for (size_t i = 0; i < set->count; i++)
+        *APPEND(pile->ranges, pile->count) = set->ranges[i];
+}
+
+/* A radix sort, several times faster than qsort on the million ranges of a scattered set. */
+static void sort_pile(struct range_pile *pile)
+{
+    enum {
+        DIGIT_BITS = 8,
+        DIGITS = 1 << DIGIT_BITS
+    };
+    uint32_t bits = 0;
+    bool sorted = true;
+
+    for (size_t i = 0; i < pile->count; i++) {
+        bits |= pile->ranges[i].first;
+        sorted &= i == 0 || pile->ranges[i - 1].first <= pile->ranges[i].first;
+    }
+    for (unsigned shift = 0; !sorted && shift < 32 && bits >> shift; shift += DIGIT_BITS) {
+        struct range *moved = xrealloc(NULL, pile->count, sizeof *moved);
+        size_t starts[DIGITS + 1] = {0};
+
+        for (size_t i = 0; i < pile->count; i++)
+            starts[(pile->ranges[i].first >> shift) % DIGITS + 1]++;
+        for (size_t digit = 0; digit < DIGITS; digit++)
+            starts[digit + 1] += starts[digit];
+        for (size_t i = 0; i < pile->count; i++)
+            moved[starts[(pile->ranges[i].first >> shift) % DIGITS]++] = pile->ranges[i];
+        free(pile->ranges);
+        pile->ranges = moved;
+    }
+}
+
+void range_pile_drain(struct range_pile *pile, struct rangeset *set)
+{
+    AUTO_RANGESET struct rangeset piled = {0};
+
+    sort_pile(pile);
+    for (size_t i = 0; i < pile->count; i++)
+        append(&piled, pile->ranges[i]);
+    rangeset_unite(set, &piled);
+    free(pile->ranges);
+    *pile = (struct range_pile){0};
 }
 
 int rangeset_parse(struct rangeset *set, const char *text)
 {
-    AUTO_FREE struct range *ranges = NULL;
-    AUTO_RANGESET struct rangeset parsed = {0};
-    size_t count = 0;
+    struct range_pile pile = {0};
     const char *at = text;
 
     do {
-        if (!parse_range(&at, APPEND(ranges, count)) || (*at && *at != ','))
+        if (!parse_range(&at, APPEND(pile.ranges, pile.count)) || (*at && *at != ',')) {
+            free(pile.ranges);
             return failure("'%.100s' is not a set of ranks; write one like 0-3,8", text);
+        }
     } while (*at++);
-
-    qsort(ranges, count, sizeof *ranges, by_first);
-    for (size_t i = 0; i < count; i++)
-        append(&parsed, ranges[i]);
-    rangeset_unite(set, &parsed);
+    range_pile_drain(&pile, set);
     return 0;
+}
+
+static char *put_member(char *end, char before, uint32_t member)
+{
+    char digits[sizeof "4294967295"], *start = digits + sizeof digits;
+
+    do
+        *--start = (char)('0' + member % 10);
+    while (member /= 10);
+    if (before)
+        *end++ = before;
+    return mempcpy(end, start, (size_t)(digits + sizeof digits - start));
 }
 
 char *rangeset_format(const struct rangeset *set)
 {
-    char *text = xcalloc(set->count + 1, sizeof "2147483647-2147483647"), *end = text;
+    char *text = xrealloc(NULL, set->count + 1, sizeof "2147483647-2147483647"), *end = text;
 
     for (size_t i = 0; i < set->count; i++) {
-        end += sprintf(end, i ? ",%u" : "%u", set->ranges[i].first);
+        end = put_member(end, i ? ',' : 0, set->ranges[i].first);
         if (set->ranges[i].last > set->ranges[i].first)
-            end += sprintf(end, "-%u", set->ranges[i].last);
+            end = put_member(end, '-', set->ranges[i].last);
     }
+    *end = 0;
     return xrealloc(text, (size_t)(end - text) + 1, 1);
 }

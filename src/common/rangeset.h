@@ -34,6 +34,17 @@ void rangeset_unite(struct rangeset *set, const struct rangeset *other);
 void rangeset_subtract(struct rangeset *set, const struct rangeset *other);
 void rangeset_intersect(struct rangeset *set, const struct rangeset *other);
 
+/* The union of many sets, in time linear in them all where uniting one by one is quadratic. */
+struct range_pile {
+    struct range *ranges;
+    size_t count;
+};
+
+void range_pile_add(struct range_pile *pile, const struct rangeset *set);
+
+/* Empties the pile into SET. */
+void range_pile_drain(struct range_pile *pile, struct rangeset *set);
+
 bool rangeset_contains(const struct rangeset *set, uint32_t member);
 bool rangeset_overlaps(const struct rangeset *set, const struct rangeset *other);
 size_t rangeset_size(const struct rangeset *set);

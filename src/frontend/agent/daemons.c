@@ -1,6 +1,9 @@
 #include "frontend/agent/daemons.h"
 
+#include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "common/command.h"
 #include "common/files.h"
@@ -78,6 +81,19 @@ int daemons_start(struct job *job, char *const *runner, char *const *env, const 
     job->daemon_starts = start;
     link_warm_up();
     return 0;
+}
+
+char *daemons_list_file(struct job *job, char *const *names)
+{
+    AUTO_FREE char *text = strv_join(names, "\n");
+    int fd = *APPEND(job->list_files, job->list_file_count) =
+        memfd_create("cti-nodes", MFD_CLOEXEC);
+
+    if (fd < 0 || dprintf(fd, "%s\n", text) < 0) {
+        error_set("cannot write the list of nodes: %m");
+        return NULL;
+    }
+    return xformat("/proc/%d/fd/%d", getpid(), fd);
 }
 
 static bool wants_daemon(const struct daemon_start *start)
@@ -167,4 +183,8 @@ void daemons_await_end(struct job *job, bool dismissed)
         AWAIT(start->command->child->ended, deadline);
         command_destroy(start->command);
     }
+    while (job->list_file_count)
+        close_descriptor(&job->list_files[--job->list_file_count]);
+    free(job->list_files);
+    job->list_files = NULL;
 }

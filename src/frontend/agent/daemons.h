@@ -18,6 +18,10 @@ char **daemons_command(const struct job *job, const char *name);
  * must pass its environment, input and output on, and may exit with 0 before the daemons do. */
 int daemons_start(struct job *job, char *const *runner, char *const *env, const char *name);
 
+/* The path of a file with NAMES on a line each, since no command line could hold a large job's. It
+ * lasts as long as the job, and has no name to leave behind. */
+char *daemons_list_file(struct job *job, char *const *names);
+
 /* Waits until every expected node has come. */
 int daemons_await(struct job *job);
 

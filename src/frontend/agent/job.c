@@ -30,7 +30,7 @@ static void on_notices(const struct fold *notices, void *context)
         if (entry->value.kind == NOTICE_HELD || entry->value.kind == NOTICE_NOT_HELD)
             startup_take_notice(job, entry);
         else if (entry->value.kind == NOTICE_RANKS_ENDED)
-            rangeset_unite(&job->ended, &entry->set);
+            placement_mark(job, &entry->set, RANK_ENDED);
         else
             tools_take_notice(job, entry);
     }
@@ -114,8 +114,6 @@ void job_destroy(struct job *job, bool run_on)
     rank_probe_clear(&job->probe);
     context_clear(&job->context);
     rangeset_clear(&job->nodes);
-    rangeset_clear(&job->held);
-    rangeset_clear(&job->ended);
     strv_clear(&job->own_env);
     strv_clear(&job->places);
     strv_clear(&job->programs);
@@ -160,18 +158,20 @@ bool job_has_ended(const struct job *job)
     if (job->launcher)
         return job->launcher->child->ended;
     return job->manager_saw_end ||
-           (job->state == JOB_READY && rangeset_size(&job->ended) >= job->rank_count);
+           (job->state == JOB_READY && job->marked[RANK_ENDED] == job->rank_count);
 }
 
 /* Whether all the ranks that we have not seen end are on nodes that we have lost. */
 static bool only_manager_knows(const struct job *job)
 {
+    if (job->launcher || !job->tree->losses)
+        return false;
     RANGESET_FOREACH (number, &job->nodes) {
         const struct node *node = job->tree->numbered[number];
-        if (!node->lost && !rangeset_contains(&job->ended, node->ranks.ranges[0].first))
+        if (!node->lost && !placement_has_mark(job, node->ranks.ranges[0].first, RANK_ENDED))
             return false;
     }
-    return !job->launcher;
+    return true;
 }
 
 struct watcher {

@@ -8,10 +8,18 @@
 #include "frontend/agent/handles.h"
 #include "frontend/agent/tree.h"
 
+/* What the daemons have said of a rank. */
+enum rank_mark {
+    RANK_HELD,
+    RANK_ENDED,
+    RANK_MARKS
+};
+
 struct job_rank {
     struct node *node; /* NULL while unknown, or if it ended before we attached */
     pid_t pid;
-    uint32_t program; /* an index into the job's programs */
+    uint32_t program : 30; /* an index into the job's programs */
+    uint32_t marks : RANK_MARKS;
 };
 
 enum job_state {
@@ -45,6 +53,8 @@ struct job {
     struct launcher *launcher; /* NULL for an attached job */
     struct tree *tree;
     struct daemon_start *daemon_starts;
+    int *list_files;
+    size_t list_file_count;
 
     struct job_rank *ranks;
     size_t rank_count;
@@ -52,8 +62,8 @@ struct job {
     struct rangeset nodes; /* the numbers of those that have ranks */
 
     enum job_state state;
-    char *fault; /* why it is unreachable, or cannot be held */
-    struct rangeset held, ended;
+    char *fault;               /* why it is unreachable, or cannot be held */
+    size_t marked[RANK_MARKS]; /* how many ranks have each */
     bool set_up, barrier_closed, manager_saw_end, closing;
     struct flags end_flags;
 

@@ -28,6 +28,21 @@ int placement_set(struct job *job, uint32_t rank, struct node *node, pid_t pid)
     return 0;
 }
 
+void placement_mark(struct job *job, const struct rangeset *ranks, enum rank_mark mark)
+{
+    if (!ranks->count || placement_grow(job, (size_t)ranks->ranges[ranks->count - 1].last + 1) < 0)
+        return;
+    RANGESET_FOREACH (rank, ranks) {
+        job->marked[mark] += !placement_has_mark(job, (uint32_t)rank, mark);
+        job->ranks[rank].marks |= 1U << mark;
+    }
+}
+
+bool placement_has_mark(const struct job *job, uint32_t rank, enum rank_mark mark)
+{
+    return job->ranks[rank].marks & 1U << mark;
+}
+
 struct rangeset placement_all_ranks(const struct job *job)
 {
     struct rangeset all = {0};
@@ -77,10 +92,13 @@ struct rangeset placement_nodes_of(const struct job *job, const struct rangeset 
 
 struct rangeset placement_ranks_on(const struct job *job, const struct rangeset *nodes)
 {
+    struct range_pile pile = {0};
     struct rangeset ranks = {0};
-    for (uint32_t rank = 0; rank < job->rank_count; rank++)
-        if (job->ranks[rank].node && rangeset_contains(nodes, job->ranks[rank].node->number))
-            rangeset_add(&ranks, rank);
+
+    RANGESET_FOREACH (number, nodes)
+        if ((size_t)number < job->tree->numbered_count)
+            range_pile_add(&pile, &job->tree->numbered[number]->ranks);
+    range_pile_drain(&pile, &ranks);
     return ranks;
 }
 

@@ -14,6 +14,10 @@ int placement_grow(struct job *job, size_t count);
 /* Records a rank's process. What a launcher says here, the node's daemon will check. */
 int placement_set(struct job *job, uint32_t rank, struct node *node, pid_t pid);
 
+/* Marks, and not sets: notices come node by node, and a cyclic job's sets have a range per rank. */
+void placement_mark(struct job *job, const struct rangeset *ranks, enum rank_mark mark);
+bool placement_has_mark(const struct job *job, uint32_t rank, enum rank_mark mark);
+
 struct rangeset placement_all_ranks(const struct job *job);
 
 /* The ranks that have no node. */

@@ -33,10 +33,13 @@ void request_send(struct request *request, struct tree *tree, enum operation ope
 
 struct rangeset request_nodes_with(const struct request *request, enum result kind)
 {
+    struct range_pile pile = {0};
     struct rangeset nodes = {0};
+
     FOLD_FOREACH (entry, &request->result)
         if (entry->value.kind == kind)
-            rangeset_unite(&nodes, &entry->set);
+            range_pile_add(&pile, &entry->set);
+    range_pile_drain(&pile, &nodes);
     return nodes;
 }
 

@@ -21,7 +21,7 @@ enum {
 void startup_take_notice(struct job *job, const struct fold_entry *notice)
 {
     if (notice->value.kind == NOTICE_HELD) {
-        rangeset_unite(&job->held, &notice->set);
+        placement_mark(job, &notice->set, RANK_HELD);
         placement_grow(job, notice->value.tag);
     } else if (!job->fault && job->state == JOB_STARTING) {
         AUTO_FREE char *who = placement_describe(job, &notice->set);
@@ -120,7 +120,7 @@ int startup_set_up(struct job *job)
 
 static bool all_held(const struct job *job)
 {
-    return job->rank_count && rangeset_size(&job->held) >= job->rank_count;
+    return job->rank_count && job->marked[RANK_HELD] == job->rank_count;
 }
 
 static const struct node *lost_node(const struct tree *tree)
@@ -147,8 +147,10 @@ static int await_barrier(struct job *job)
         return failure("cannot hold the ranks on %s: %s", lost_node(tree)->name,
                        lost_node(tree)->lost);
 
-    AUTO_RANGESET struct rangeset late = placement_all_ranks(job);
-    rangeset_subtract(&late, &job->held);
+    AUTO_RANGESET struct rangeset late = {0};
+    for (uint32_t rank = 0; rank < job->rank_count; rank++)
+        if (!placement_has_mark(job, rank, RANK_HELD))
+            rangeset_add(&late, rank);
     AUTO_FREE char *who = late.count ? placement_describe(job, &late) : xstrdup("the ranks");
     return await_failure("%s did not reach the barrier within %g s; in a script, start the program "
                          "with exec, or if it is slow to load, raise CTI_START_TIMEOUT",
@@ -228,7 +230,7 @@ static int find_ranks(struct job *job)
             return 0;
         if (settled && job->nodes.count) {
             AUTO_RANGESET struct rangeset gone = placement_unknown_ranks(job);
-            rangeset_unite(&job->ended, &gone);
+            placement_mark(job, &gone, RANK_ENDED);
             return 0;
         }
         if (job->launcher ? job_has_ended(job) : job->wlm->has_ended(job))

@@ -146,6 +146,22 @@ void slurm_expect_submitted(struct job *job, const struct slurm_allocation *allo
     hold_expect(job, CTI_HOLD_PROGRAM, token, gate);
 }
 
+/* With no daemons there, nothing else would take away a gate that its script has carried. */
+static void remove_carried_gates(const struct submission *submission, const char *family)
+{
+    AUTO_QUEUE struct slurm_queue queue = {0};
+
+    slurm_query(&queue, family, &(struct context){.env = submission->env});
+    for (const struct slurm_step *step = queue.steps; step < queue.steps + queue.step_count;
+         step++) {
+        AUTO_FREE char *job = xformat("--jobid=%u", step->job);
+        AUTO_FREE char *gate = xformat("%s%u-" GATE_FILE, submission->carried_gate, step->job);
+        free(command_run(STRV("srun", job, "--overlap", "--mpi=none", "--ntasks-per-node=1",
+                              "--chdir=/", "--job-name", SLURM_DAEMON_STEP, "rm", "-f", gate),
+                         submission->env));
+    }
+}
+
 void slurm_cancel_unclaimed(void)
 {
     while (!LIST_EMPTY(&submissions)) {
@@ -153,8 +169,10 @@ void slurm_cancel_unclaimed(void)
         AUTO_FREE char *number = xformat("%u", submission->family);
 
         /* Nobody else can release it. */
-        if (!submission->claimed.count)
+        if (!submission->claimed.count) {
+            remove_carried_gates(submission, number);
             free(command_run(STRV("scancel", number), submission->env));
+        }
         LIST_REMOVE(submission, list);
         submission_destroy(submission);
     }

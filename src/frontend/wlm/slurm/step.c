@@ -47,10 +47,10 @@ static int query_once(struct slurm_queue *queue, const char *filter, char *const
 {
     double deadline = now() + COMMAND_SECONDS;
     struct command *asking_steps = command_start(
-        STRV("squeue", "--noheader", "--all", "--steps", filter, "--Format=" SLURM_STEP_FORMAT),
+        STRV("squeue", "--noheader", "--all", "--steps", filter, "--Format", SLURM_STEP_FORMAT),
         env, NULL);
     AUTO_FREE char *allocations = command_run(
-        STRV("squeue", "--noheader", "--all", filter, "--Format=" SLURM_ALLOCATION_FORMAT), env);
+        STRV("squeue", "--noheader", "--all", filter, "--Format", SLURM_ALLOCATION_FORMAT), env);
 
     if (!allocations) {
         command_destroy(asking_steps);
@@ -110,7 +110,7 @@ static int add_options(char ***argv, const struct job *job)
         add_setting(argv, job, "CTI_SRUN_APPEND") < 0)
         return -1;
     strv_extend(argv,
-                STRV("--job-name=" SLURM_DAEMON_STEP, "--overlap", "--export=ALL", "--chdir=/",
+                STRV("--job-name", SLURM_DAEMON_STEP, "--overlap", "--export=ALL", "--chdir=/",
                      "--input=all", "--output=all", "--error=all", "--distribution=cyclic"));
     return add_setting(argv, job, "CTI_SLURM_DAEMON_ARGS");
 }
@@ -119,7 +119,6 @@ int slurm_start_daemons(struct job *job, char *const *nodes, int group)
 {
     AUTO_STRV char **argv = strv_copy(STRV("srun")), **env = slurm_clean_env(&job->context);
     AUTO_FREE char **fresh = xcalloc(strv_count(nodes) + 1, sizeof *fresh);
-    bool dotted = false;
     size_t count = 0;
 
     for (; nodes && *nodes; nodes++) {
@@ -127,15 +126,15 @@ int slurm_start_daemons(struct job *job, char *const *nodes, int group)
         if (!node->asked_for)
             fresh[count++] = node->name;
         node->asked_for = true;
-        dotted |= strchr(node->name, '.') != NULL;
     }
     if (!count)
         return 0;
     if (add_options(&argv, job) < 0)
         return -1;
 
-    /* Not every Slurm takes text after a bracket. */
-    AUTO_FREE char *list = dotted ? strv_join(fresh, ",") : hostlist_compress(fresh);
+    AUTO_FREE char *list = daemons_list_file(job, fresh);
+    if (!list)
+        return -1;
     strv_addf(&argv, "--jobid=%u", slurm_job_of(job)->job);
     if (group >= 0)
         strv_addf(&argv, "--het-group=%d", group);
