@@ -126,7 +126,7 @@ static json_t *report_frame(json_t *frame, json_t *call, bool inlined)
     return named;
 }
 
-/* Drops what runs before main, which is the same in every program. */
+/* Drops what runs before main or a thread's own function, which is the same in every program. */
 static void drop_start_up(json_t *frames)
 {
     size_t count = json_array_size(frames), keep = count;
@@ -135,7 +135,9 @@ static void drop_start_up(json_t *frames)
         const json_t *frame = json_array_get(frames, i);
         const char *name = text_or(frame, "function", "");
         bool follows = keep == i + 1 && keep < count;
-        if (strncmp(name, "__libc_start_", 13) == 0 || (follows && !*name && is_c_library(frame)))
+        if (strncmp(name, "__libc_start_", 13) == 0 ||
+            (strcmp(name, "start_thread") == 0 && is_c_library(frame)) ||
+            (follows && !*name && is_c_library(frame)))
             keep = i;
     }
     while (keep > 0 && json_array_size(frames) > keep)

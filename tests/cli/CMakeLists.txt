@@ -14,6 +14,10 @@ cti_cli_test_program(subject)
 add_library(plugin MODULE programs/plugin.c)
 cti_cli_test_program(plugin)
 
+add_executable(borrow programs/borrow.c)
+target_link_libraries(borrow PRIVATE cli_shared)
+cti_cli_test_program(borrow)
+
 foreach(mpi mpich openmpi)
   set(module ${mpi})
   if(mpi STREQUAL "openmpi")
@@ -52,4 +56,4 @@ function(cti_cli_tests launcher)
 endfunction()
 
 cti_cli_tests(local usage crashes frames endings commands show runtimes)
-cti_cli_tests(slurm commands slurm)
+cti_cli_tests(slurm commands slurm packaged)

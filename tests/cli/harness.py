@@ -19,6 +19,7 @@ CTI = f"{PREFIX}/bin/cti"
 SUBJECT = f"{HERE}/subject"
 PLUGIN = f"{HERE}/libplugin.so"
 PATIENCE = 60
+os.environ.setdefault("HOME", os.environ["SUITE_WORK"])
 os.environ["PATH"] += os.pathsep + os.environ.get("SUITE_PATH", "/usr/bin")
 
 

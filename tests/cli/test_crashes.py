@@ -1,5 +1,6 @@
 """Which rank is blamed, and for what."""
 import json
+import pathlib
 import signal
 
 from harness import CTI, HERE, SUBJECT, Case, eventually, functions, needs
@@ -88,6 +89,14 @@ class Descendants(Case):
         self.assert_frame(self.only_failure(report, ranks="1", signal="SIGSEGV"), "act_null")
         self.assertEqual([(g["ranks"], functions(g)[-2:]) for g in report["groups"]], [("0", ["wait_here", "main"])])
 
+    def test_a_stuck_handler_under_a_script(self):
+        report = self.run_job("--timeout=1", "-n", "1", "bash", "-c", f"{SUBJECT} handled 0 block; exit", status=124)
+        self.assert_frame(self.only_failure(report, program="subject", stuck=True), "act_null")
+
+    def test_a_program_that_is_killed_under_a_script(self):
+        report = self.run_job("-n", "1", "bash", "-c", "sh -c 'kill -KILL $$'; exit $?", status=137)
+        self.only_failure(report, signal="SIGKILL")
+
     def test_a_crash_that_the_job_survives(self):
         report = self.run_job("-n", "2", SUBJECT, "child-crash", "all", "0", status=0)
         self.assertEqual((report["outcome"], self.result.stderr), ("success", ""))
@@ -107,6 +116,16 @@ class Tracers(Case):
     @needs("strace")
     def test_strace(self):
         self.assertIn("exit_group(0)", self.cti("run", "-n", "1", "env", "strace", "true").stderr)
+
+    @needs("gdb")
+    def test_a_debugger_can_borrow_a_rank(self):
+        job = self.start(CTI, "run", "--format=json", "-n", "1", SUBJECT, "later", ready=1)
+        pid = str(self.stacks(job.name)["processes"][0]["pid"])
+        debugger = self.start(f"{HERE}/borrow", pid, "gdb", "-nx", "-batch", "-p", pid, "-ex", "bt")
+        self.assertIn("act_later", debugger.finish().stdout)
+        self.assertTrue(eventually(lambda: "TracerPid:\t0" not in pathlib.Path(f"/proc/{pid}/status").read_text()))
+        self.signal_rank(job.name, 0, signal.SIGUSR1)
+        self.assert_frame(self.only_failure(json.loads(job.finish().stderr)), "act_null")
 
     def test_a_watched_rank_still_crashes_after_it_was_read(self):
         job = self.start(CTI, "run", "--format=json", "-n", "2", SUBJECT, "later", ready=2)

@@ -7,10 +7,10 @@ import subprocess
 from harness import CTI, HERE, SUBJECT, Case, eventually, functions, launcher, line_of, needs
 
 
-def gdb_frames(pid):
+def gdb_frames(case, job, pid):
     """(function, line) as gdb's bt has them, with None for what it does not know."""
-    text = subprocess.run(["gdb", "-nx", "-batch", "-p", str(pid), "-ex", "set print frame-arguments none",
-                           "-ex", "set width 0", "-ex", "bt"], capture_output=True, text=True).stdout
+    script = f"gdb -nx -batch -p {pid} -ex 'set print frame-arguments none' -ex 'set width 0' -ex bt"
+    text = case.cti("exec", job.name, "--", "sh", "-c", script).stdout
     found = re.findall(r"^#\d+ +(?:0x\w+ in )?(.+?)(?: \(.*\))?(?: at \S+:(\d+)| from \S+)?$", text, re.M)
     return [(None if name == "??" else name, int(line) if line else None) for name, line in found]
 
@@ -109,7 +109,7 @@ class Frames(Case):
         for action in "inlined", "in-handler":
             with self.subTest(action):
                 ours = self.stack_of(SUBJECT, action, options=["--full"])["frames"]
-                theirs = gdb_frames(self.report["processes"][0]["pid"])
+                theirs = gdb_frames(self, self.job, self.report["processes"][0]["pid"])
                 in_program = [(f["function"], f["line"]) for f in ours if f["module"] == SUBJECT and f["line"]]
                 self.assertEqual([frame for frame in theirs if frame[0] in dict(in_program)], in_program)
                 self.job.close()

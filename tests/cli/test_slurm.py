@@ -1,6 +1,7 @@
 """What is particular to Slurm."""
 import getpass
 import json
+import signal
 import subprocess
 
 from harness import CTI, SUBJECT, Case, eventually, functions, needs
@@ -66,6 +67,13 @@ class Steps(Case):
         open("go", "w").close()
         self.assertEqual((job.finish().returncode, job.stdout), (5, "finished\n"))
         self.assert_frame(self.only_failure(self.saved(), ranks="0", exit_code=5), "act_exit")
+
+    def test_the_launcher_is_spared_the_signals_of_an_outer_timeout(self):
+        for name, status in ("SEGV", 139), ("TERM", 143):
+            job = self.start("timeout", "--preserve-status", "-s", name, "1h", CTI, "run", "srun", "-N2", SUBJECT, "listen", ready=2)
+            job.process.send_signal(signal.SIGALRM)  # its time is up
+            self.assertEqual((job.finish().returncode, job.stderr.count("cti: job")), (status, 1))
+            self.assertNotRegex(job.stderr + job.stdout, "SIGCONT|forcing|cont|term ")
 
     def test_a_program_that_only_the_nodes_can_see(self):
         script = f"d=$(mktemp -d); cp {SUBJECT} $d; exec 9<$d/subject; rm -r $d; exec /proc/self/fd/9 null"

@@ -11,6 +11,7 @@ target_compile_definitions(test_elf PRIVATE COMPILER="${CMAKE_C_COMPILER}"
                                             CMAKE_PROGRAM="${CMAKE_COMMAND}")
 cti_unit_test(fold common)
 cti_unit_test(gate gate_rules common)
+cti_unit_test(cli cli)
 cti_unit_test(hostlist common)
 cti_unit_test(rangeset common)
 cti_unit_test(slurm agent)

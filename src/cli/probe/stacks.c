@@ -11,7 +11,7 @@ enum {
     THREADS_AT_ONCE = 256     /* bounds the memory for copies */
 };
 
-static bool is_wrapper(pid_t pid)
+bool is_wrapper(pid_t pid)
 {
     return executable_is_one_of(pid, STRV("sh", "bash", "dash", "zsh", "ksh", "ksh93", "csh",
                                           "bsd-csh", "tcsh", "time", "timeout", "xargs", "flock"));
@@ -220,6 +220,9 @@ static void read_batch(struct specimen *specimens, size_t count, bool full)
             examine(&specimens[i], &readings[i], space, full);
         if (readings[i].refusal)
             specimens[i].refusal = xstrdup(readings[i].refusal);
+        else if (readings[i].taken && !space && state_letter(specimens[i].tid) != 'Z')
+            specimens[i].refusal =
+                xstrdup("its memory cannot be read, as it has cleared PR_SET_DUMPABLE");
         reading_clear(&readings[i]);
     }
     space_destroy(space);

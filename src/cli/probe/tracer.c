@@ -5,7 +5,9 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -29,11 +31,29 @@ static int child_signals = -1;
 static LIST_HEAD(, process) processes;
 static LIST_HEAD(, thread) buckets[BUCKETS];
 
+/* A stopped thread waits for us, and on a busy node we wait for a processor. From Linux 6.12,
+ * asking for short turns gets them sooner. */
+static void ask_for_short_turns(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t turn_nanoseconds, deadline, period;
+    } attributes = {.size = sizeof attributes,
+                    .nice = getpriority(PRIO_PROCESS, 0),
+                    .turn_nanoseconds = 100000};
+
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 void tracer_start(const struct tracer_hooks *new_hooks)
 {
     sigset_t set;
 
     hooks = new_hooks;
+    ask_for_short_turns();
     sigemptyset(&set);
     sigaddset(&set, SIGCHLD);
     sigprocmask(SIG_BLOCK, &set, NULL);

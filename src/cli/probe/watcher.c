@@ -278,7 +278,8 @@ static void announce(pid_t pid, json_t *event, json_t *subject, pid_t subject_ti
     }
     if (was_prompted(process))
         json_object_set_new(event, "prompted", json_true());
-    if (is_child(process)) {
+    /* A script waits for ever for a program that is stuck, so that is the end of the rank. */
+    if (is_child(process) && !(flag_of(event, "stuck") && is_wrapper(rank->pid))) {
         json_object_set_new(event, "child", json_true());
     } else if (is_end) {
         json_object_set_new(event, "held", json_true());

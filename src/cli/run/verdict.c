@@ -11,6 +11,8 @@
 /* How long a rank may take to follow its child: torchrun gives the other workers 30 s. */
 static const double aftermath_seconds = 60;
 
+static const double loss_lead_seconds = 0.1;
+
 struct inquest {
     const struct job *job;
     const struct evidence *evidence;
@@ -81,7 +83,7 @@ static void note_ends(struct inquest *inquest)
 /* Whether what happened to a child explains the END of its rank, which may be NULL. */
 static bool child_matters(json_t *notice, const json_t *end)
 {
-    if (is_abort(notice))
+    if (is_abort(notice) || flag_of(notice, "stuck"))
         return true;
     if (!end || time_of(end) > time_of(notice) + aftermath_seconds)
         return false;
@@ -213,6 +215,29 @@ static bool was_singled_out(const json_t *event)
            !flag_of(event, "prompted") && flag_of(event, "alone");
 }
 
+/* The nodes' daemons also go when a job is cancelled, and one may be killed while its ranks run on.
+ * A loss is a cause only if it came clearly first, and the job failed soon after. */
+static bool was_lost_first(const struct inquest *inquest, const json_t *event)
+{
+    const struct evidence *evidence = inquest->evidence;
+    double clearly_after = time_of(event) + loss_lead_seconds;
+
+    if (!flag_of(event, "lost") || evidence->launcher_status <= 0 ||
+        evidence->now < clearly_after || evidence->now > time_of(event) + aftermath_seconds)
+        return false;
+    AUTO_RANGESET struct rangeset lost = {0};
+    JSON_FOREACH (other, inquest->findings) {
+        AUTO_RANGESET struct rangeset ranks = ranks_of(other);
+        if (time_of(other) >= clearly_after)
+            continue;
+        if (ranks.count && (is(other, EVENT_KILLED) || is(other, EVENT_SIGNALLED)))
+            return false;
+        if (flag_of(other, "lost"))
+            rangeset_unite(&lost, &ranks);
+    }
+    return rangeset_size(&lost) < (size_t)inquest->job->rank_count;
+}
+
 static void find_failures(struct inquest *inquest)
 {
     bool anyone_aborted = false;
@@ -229,8 +254,7 @@ static void find_failures(struct inquest *inquest)
 
         if (is_abort(event) || ended_badly_by_itself(event))
             blame(inquest, event, may_follow && (anyone_aborted || has_failures(inquest)));
-        else if (was_singled_out(event) || killed_under_script ||
-                 (flag_of(event, "lost") && !inquest->evidence->job_succeeded))
+        else if (was_singled_out(event) || killed_under_script || was_lost_first(inquest, event))
             blame(inquest, event, anyone_aborted || has_failures(inquest));
     }
     JSON_FOREACH (failure, json_object_get(inquest->report, "failures")) {
@@ -272,7 +296,8 @@ static void place_the_others(struct inquest *inquest)
         }
         rangeset_unite(&placed, &settled);
     }
-    JSON_FOREACH (event, inquest->evidence->stacks) {
+    JSON_FOREACH (event,
+                  inquest->evidence->stacks ? inquest->evidence->stacks : inquest->findings) {
         AUTO_RANGESET struct rangeset ranks = ranks_of(event), unexplained = {0};
         if (flag_of(event, "absent"))
             rangeset_subtract(&ranks, &placed);

@@ -11,6 +11,7 @@ struct evidence {
 
     json_t *stacks; /* the last answer to ASK_STACKS; may be NULL */
 
+    double now;
     bool job_succeeded;  /* so it has survived whatever happened to the ranks' children */
     int launcher_status; /* -1 until it is known */
 };

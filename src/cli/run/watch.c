@@ -139,11 +139,12 @@ static bool time_is_up(const struct watch *watch)
     return clock_now() >= watch->allocation_end - 1; /* managers count in whole seconds */
 }
 
-static json_t *current_report(const struct watch *watch)
+static json_t *current_report(struct watch *watch)
 {
+    watch->evidence.now = clock_now();
     json_t *report = reach_verdict(watch->job, &watch->evidence);
 
-    json_object_set_new(report, "seconds", json_real(clock_now() - watch->started));
+    json_object_set_new(report, "seconds", json_real(watch->evidence.now - watch->started));
     return report;
 }
 
@@ -202,7 +203,7 @@ static void release_held(struct watch *watch)
     watch->review = NO_DEADLINE;
 }
 
-static bool has_crashed(const struct watch *watch)
+static bool has_crashed(struct watch *watch)
 {
     json_auto_t *report = current_report(watch);
     return text_is(report, "outcome", "crash");
@@ -251,6 +252,7 @@ static void inquire_after_allocation(struct watch *watch)
         watch->inquiry = watch->allocation_end - allocation_margin_seconds;
         return;
     }
+    watch->inquiry = watch->allocation_end + allocation_margin_seconds;
     if (watch->reviewed)
         return; /* the stacks from the time of a failure say more */
     read_ranks(watch, false);
