@@ -56,4 +56,7 @@ function(cti_cli_tests launcher)
 endfunction()
 
 cti_cli_tests(local usage crashes frames endings commands show runtimes)
-cti_cli_tests(slurm commands slurm packaged)
+cti_cli_tests(slurm commands slurm packaged time_limit)
+
+# This one waits for a minute and a half and uses no processor, so it starts first.
+set_tests_properties(cli.slurm.time_limit PROPERTIES LABELS "slow;cluster" COST 1000)

@@ -38,7 +38,7 @@ class Crashes(Case):
                 self.assertEqual(functions(failure)[:2], [None, "act_null_call"])
 
     def test_stack_overflow(self):
-        failure = self.only_failure(self.crash("descend", "all", "-1", ranks=2), ranks="0-1")
+        failure = self.only_failure(self.crash("descend", "all", "-1", ranks=1), signal="SIGSEGV")
         self.assertEqual((functions(failure)[0], functions(failure)[-1]), ("descend", "main"))
         self.assertLess(len(self.result.stderr.splitlines()), 15)
 

@@ -1,5 +1,4 @@
 """What is particular to Slurm."""
-import getpass
 import json
 import signal
 import subprocess
@@ -80,10 +79,10 @@ class Steps(Case):
         report = self.run_job("srun", "-N2", "sh", "-c", script, status=139)
         self.assertEqual(functions(self.only_failure(report, ranks="0-1")), ["act_null", "main"])
 
-    @needs("chage")
+    @needs("passwd")
     def test_a_privileged_program_keeps_its_privileges(self):
-        command = ["srun", "-n1", "sh", "-c", f"chage --list {getpass.getuser()}; echo $?"]
+        command = ["srun", "-n1", "sh", "-c", "passwd --status; echo $?"]
         plain = subprocess.run(command, capture_output=True, text=True).stdout
-        if not plain.endswith("\n0\n"):
-            self.skipTest("chage cannot read the shadow file here")
+        if not plain.endswith(" -1\n0\n"):
+            self.skipTest("passwd has no privileges here")
         self.assertEqual(self.cti("run", *command).stdout, plain)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/probe/machine.h"
 #include "common/proc.h"
@@ -126,6 +127,16 @@ static void parse_mapping(struct mapping *mapping, char *at)
     mapping->path = at + strspn(at, " ");
 }
 
+/* A crash handler may map a library's whole file right beside it. A later segment starts at offset
+ * 0 too, but only after one that fits in the file's first page. */
+static bool continues(const struct region *region, const struct mapping *next)
+{
+    const struct mapping *last = region->last;
+
+    return last && next->inode == last->inode && next->device == last->device &&
+           (next->file_offset || last->end - last->start == (uint64_t)getpagesize());
+}
+
 static void find_regions(struct space *space)
 {
     struct region region = {0};
@@ -135,8 +146,7 @@ static void find_regions(struct space *space)
         const struct mapping *at = &space->mappings[i];
         if (!at->inode && strcmp(at->path, "[vdso]") != 0)
             continue;
-        if (!region.first || at->inode != region.first->inode ||
-            at->device != region.first->device) {
+        if (!continues(&region, at)) {
             region = (struct region){.first = at, .space = space};
             has_code = false;
         }
