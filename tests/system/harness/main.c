@@ -44,9 +44,9 @@ static void call_body(void **state)
 static void catch_sanitizer_reports(void)
 {
 #ifdef __SANITIZE_ADDRESS__
-    const char *options = text("log_path=%s", here("sanitizer"));
-    setenv("ASAN_OPTIONS", options, 1);
-    setenv("UBSAN_OPTIONS", options, 1);
+    /* GCC's UBSan ignores log_path beside ASan, so it aborts and has ASan report that. */
+    setenv("ASAN_OPTIONS", text("handle_abort=1:log_path=%s", here("sanitizer")), 1);
+    setenv("UBSAN_OPTIONS", text("abort_on_error=1:log_path=%s", here("sanitizer")), 1);
 #endif
 }
 
