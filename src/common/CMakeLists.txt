@@ -35,6 +35,7 @@ add_library(loop STATIC
   digest.c
   link.c
   listener.c
+  remote.c
   task.c
   tls.c
 )

@@ -19,6 +19,13 @@ enum {
     TERMINATE_SECONDS = 10
 };
 
+void capture_add(struct capture *capture, const void *data, size_t size)
+{
+    put_raw(&capture->text, data, size);
+    put_raw(&capture->text, "", 1);
+    capture->text.size--;
+}
+
 /* Says whether there may be more to read now. */
 static bool capture_read(struct capture *capture)
 {
@@ -28,9 +35,7 @@ static bool capture_read(struct capture *capture)
         return false;
     long got = read(event_get_fd(capture->watch), block, sizeof block);
     if (got > 0 && capture->text.size < CAPTURE_LIMIT) {
-        put_raw(&capture->text, block, (size_t)got);
-        put_raw(&capture->text, "", 1);
-        capture->text.size--;
+        capture_add(capture, block, (size_t)got);
         return true;
     }
     if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))

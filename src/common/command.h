@@ -23,6 +23,7 @@ struct command {
 
 /* Reads FD, which it takes, into CAPTURE. What follows the first 64 MiB is dropped. */
 void capture_start(struct capture *capture, int fd);
+void capture_add(struct capture *capture, const void *data, size_t size);
 void capture_clear(struct capture *capture);
 const char *capture_text(const struct capture *capture);
 

@@ -13,11 +13,14 @@ void put_job_setup(struct writer *writer, const struct job_setup *setup)
     put_strv(writer, setup->probe.marks);
     put_strv(writer, setup->probe.rank_variables);
     put_strv(writer, setup->probe.size_variables);
+    put_u32(writer, setup->probe.has_relays);
     put_u32(writer, setup->hold);
     put_text(writer, setup->gate_token);
     put_text(writer, setup->gate_path);
     put_bytes(writer, setup->gate_image, setup->gate_size);
     put_u32(writer, setup->stopped_at_exec);
+    put_text(writer, setup->spread_command);
+    put_strv(writer, setup->relay_env);
 }
 
 void get_job_setup(struct reader *reader, struct job_setup *setup)
@@ -31,11 +34,14 @@ void get_job_setup(struct reader *reader, struct job_setup *setup)
     setup->probe.marks = get_strv(reader);
     setup->probe.rank_variables = get_strv(reader);
     setup->probe.size_variables = get_strv(reader);
+    setup->probe.has_relays = get_u32(reader);
     setup->hold = get_u32(reader);
     setup->gate_token = get_text(reader);
     setup->gate_path = get_text(reader);
     setup->gate_image = get_bytes(reader, &setup->gate_size);
     setup->stopped_at_exec = get_u32(reader);
+    setup->spread_command = get_text(reader);
+    setup->relay_env = get_strv(reader);
 }
 
 void rank_probe_clear(struct rank_probe *probe)

@@ -15,12 +15,13 @@ struct rank_probe {
     char **marks;
     char **rank_variables; /* the first that is set gives its number */
     char **size_variables; /* and the job's size */
+    bool has_relays;       /* the launcher is an mpirun: see daemon/gate/relay.h */
 };
 
 struct job_setup {
     cti_wlm_type_t wlm;
     const char *job_id;
-    const char *directory;     /* to make, for everything that we put on the node */
+    const char *directory;     /* to make, for all that we put on the node; "" until OP_SETTLE */
     const char *log_directory; /* "" for no logs */
     const char *wrapper;       /* CTI_BACKEND_WRAPPER, or "" */
     bool launched;             /* the ranks end if the agent dies */
@@ -32,6 +33,10 @@ struct job_setup {
     const char *gate_image; /* if it has a size, the daemon puts it at gate_path */
     size_t gate_size;
     bool stopped_at_exec; /* the launcher stopped the listed ranks before their loader ran */
+
+    /* See daemon/spread.h. */
+    const char *spread_command;
+    char **relay_env;
 };
 
 void put_job_setup(struct writer *writer, const struct job_setup *setup);

@@ -17,6 +17,15 @@ enum {
 #define KEY_VARIABLE "CTI_DAEMON_KEY"
 #define DAEMON_FAILED "cti-daemon failed on "
 
+/* What the script that starts it prints where the daemon is not installed. */
+#define DAEMON_WANTED "cti-daemon wanted"
+
+/* For a daemon that a remote shell starts: its node's name, and when it lets that shell go on. */
+#define NAME_VARIABLE "CTI_DAEMON_NAME"
+#define DETACH_VARIABLE "CTI_DAEMON_DETACH"
+#define DETACH_WHEN_JOINED "joined"
+#define DETACH_WHEN_SET_UP "set-up"
+
 enum message {
     MESSAGE_HELLO,   /* to the agent: version, name, port; for each directory, room and fault */
     MESSAGE_PLACE,   /* from the agent: node, fan-out, the parent's address ("" for itself), port */
@@ -32,8 +41,9 @@ enum message {
 enum operation {
     OP_SETUP,           /* struct job_setup; part: the node's name, its (rank, pid) pairs */
     OP_FIND_RANKS,      /* whether to search; part: pairs. Done: size, pairs. Replies: programs */
+    OP_SETTLE,          /* the job's id and directory, where the setup had none */
     OP_RUN,             /* argv. Done: its output */
-    OP_RELEASE,         /* nothing */
+    OP_RELEASE,         /* whether to forget that the ranks were held */
     OP_SIGNAL,          /* signal, ranks */
     OP_END_RANKS,       /* grace */
     OP_QUIT,            /* whether the ranks end too */
@@ -60,6 +70,8 @@ enum notice {
     NOTICE_NOT_HELD,    /* by rank: why, which fails the launch */
     NOTICE_RANKS_ENDED, /* by rank, once all on a node have */
     NOTICE_NODE_LOST,   /* by node: why */
+    NOTICE_NODE_SOUGHT, /* by node: the name of a further one, which the launcher reaches for */
+    NOTICE_NOT_REACHED, /* by node: such a name and why no daemon runs there */
     NOTICE_TOOL_ENDED,  /* by node, tagged with the tool: its shell status, as text */
     NOTICE_FROM_TOOL    /* by rank, tagged with the tool */
 };

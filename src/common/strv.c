@@ -137,6 +137,17 @@ char *shell_quote(const char *text)
     return quoted;
 }
 
+char *shell_line(char *const *words)
+{
+    AUTO_STRV char **quoted = NULL;
+
+    for (; words && *words; words++) {
+        AUTO_FREE char *word = shell_quote(*words);
+        strv_add(&quoted, word);
+    }
+    return strv_join(quoted, " ");
+}
+
 const char *env_get(char *const *env, const char *name)
 {
     size_t length = strlen(name);

@@ -31,6 +31,7 @@ int strv_add_words(char ***list, const char *text);
 
 /* TEXT as one word for a shell. */
 char *shell_quote(const char *text);
+char *shell_line(char *const *words); /* each of them so, with spaces between */
 
 /* Environments. env_get gives NULL for an unset name; env_value also for an empty value. */
 const char *env_get(char *const *env, const char *name);

@@ -229,15 +229,20 @@ bool task_cancelled(void)
     return running && running->cancel && *running->cancel;
 }
 
-bool task_await_readable(int fd, double deadline)
+bool task_await_descriptor(int fd, short events, double deadline)
 {
-    bool readable = false;
-    struct event *event = event_new(loop_base(), fd, EV_READ, note_event, &readable);
+    bool ready = false;
+    struct event *event = event_new(loop_base(), fd, events, note_event, &ready);
 
     event_add(event, NULL);
-    AWAIT(readable, deadline);
+    AWAIT(ready, deadline);
     event_free(event);
-    return readable;
+    return ready;
+}
+
+bool task_await_readable(int fd, double deadline)
+{
+    return task_await_descriptor(fd, EV_READ, deadline);
 }
 
 bool task_pace(double *pause, double longest, double deadline)

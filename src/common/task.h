@@ -46,6 +46,7 @@ const bool *task_cancel_by(const bool *flag);
 bool task_cancelled(void);
 
 bool task_await_readable(int fd, double deadline);
+bool task_await_descriptor(int fd, short events, double deadline); /* EV_READ, EV_WRITE or both */
 
 /* Paces a loop that asks about something which gives no event. *PAUSE starts at 0 and grows to
  * LONGEST. False once the deadline has passed or the task was cancelled. */

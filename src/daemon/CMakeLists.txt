@@ -1,7 +1,7 @@
 add_library(inject STATIC inject.c inject_${CMAKE_SYSTEM_PROCESSOR}.S)
 target_link_libraries(inject PUBLIC common)
 
-add_library(gate_rules STATIC gate/meeting.c gate/programs.c)
+add_library(gate_rules STATIC gate/meeting.c gate/programs.c gate/relay.c)
 target_link_libraries(gate_rules PRIVATE guest)
 
 add_library(gate MODULE gate/exec.c gate/gate.c)
@@ -16,12 +16,14 @@ cti_helper(cti-daemon
   barrier.c
   catch.c
   channel.c
+  detach.c
   discover.c
   intake.c
   janitor.c
   main.c
   ranks.c
   sessions.c
+  spread.c
   tools.c
   uplink.c
   workdir.c

@@ -16,6 +16,7 @@
 #include "daemon/catch.h"
 #include "daemon/discover.h"
 #include "daemon/gate/meeting.h"
+#include "daemon/spread.h"
 #include "daemon/workdir.h"
 
 /* A connection from the gate. */
@@ -111,16 +112,18 @@ static void let_go(struct visitor *visitor, bool with_page)
 
 static void greet(struct visitor *visitor, const struct gate_hello *hello)
 {
+    bool passes = hello->intent == GATE_PASSING || hello->intent == GATE_STARTING;
+
     if (!barrier.closed) {
-        let_go(visitor, hello->intent == GATE_PASSING);
+        let_go(visitor, passes);
         return;
     }
     struct rank *rank = rank_add(hello->rank, visitor->pid);
-    rank->greeted = true;
+    rank->greeted |= hello->intent != GATE_STARTING;
     if (hello->size)
         job_size = hello->size;
 
-    if (hello->intent == GATE_PASSING) {
+    if (passes) {
         let_go(visitor, true);
     } else if (hello->intent == GATE_EXECUTING) {
         if (catch_at_exec(rank, visitor->pid))
@@ -134,14 +137,25 @@ static void greet(struct visitor *visitor, const struct gate_hello *hello)
     }
 }
 
+static void follow(struct visitor *visitor, const char *host)
+{
+    AUTO_CLOSE int line = barrier.closed ? spread_to(host, visitor->pid) : -1;
+
+    descriptors_send(event_get_fd(visitor->watch), "", 1, &line, line >= 0);
+    dismiss(visitor);
+}
+
 static void on_hello(evutil_socket_t fd, short what, void *context)
 {
     (void)what;
-    struct gate_hello hello;
-    long got = recv(fd, &hello, sizeof hello, 0);
+    struct gate_reach message;
+    long got = recv(fd, &message, sizeof message, 0);
 
-    if (got == sizeof hello && hello.rank <= RANGESET_MAX)
-        greet(context, &hello);
+    message.host[sizeof message.host - 1] = 0;
+    if (got == sizeof message.hello && message.hello.rank <= RANGESET_MAX)
+        greet(context, &message.hello);
+    else if (got == sizeof message && message.hello.intent == GATE_REACHING)
+        follow(context, message.host);
     else if (got >= 0 || errno != EAGAIN)
         dismiss(context);
 }
@@ -190,14 +204,19 @@ static void ring_bells(void)
  * somewhere else, a link leads there. */
 static int install_gate(void)
 {
-    AUTO_FREE char *real = xformat("%s/" GATE_FILE, node.job.directory);
-    AUTO_FREE char *promised = xstrdup(node.job.gate_path);
+    AUTO_FREE char *path = xstrdup(node.job.gate_path);
+    const char *promised = dirname(path), *place = workdir_best_place();
+    AUTO_FREE char *directory = *node.job.directory ? xstrdup(node.job.directory)
+                                : place             ? xformat("%s%s", place, strrchr(promised, '/'))
+                                                    : xstrdup(promised);
+    AUTO_FREE char *real = xformat("%s/" GATE_FILE, directory);
 
-    if (file_replace(real, node.job.gate_image, node.job.gate_size, S_IRUSR | S_IXUSR) < 0)
+    if (workdir_claim(directory) < 0 ||
+        file_replace(real, node.job.gate_image, node.job.gate_size, S_IRUSR | S_IXUSR) < 0)
         return -1;
-    if (strcmp(real, promised) == 0)
+    if (strcmp(directory, promised) == 0)
         return 0;
-    if (workdir_claim(dirname(promised)) < 0)
+    if (workdir_claim(promised) < 0)
         return -1;
     if (symlink(real, node.job.gate_path) < 0 && errno != EEXIST)
         return failure("cannot make %s: %m", node.job.gate_path);
@@ -214,6 +233,9 @@ static int listen_for_gates(void)
     if (fd < 0 || barrier.page < 0 || ftruncate(barrier.page, 1) < 0 ||
         bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, INT16_MAX) < 0) {
         close_descriptor(&fd);
+        /* The launcher knows this host by two names, and the daemon of the other has its ranks. */
+        if (errno == EADDRINUSE && node.job.probe.has_relays)
+            return 0;
         return failure("cannot listen for the ranks: %m");
     }
     barrier.socket = watch_descriptor(fd, on_visitor, NULL);
@@ -267,7 +289,8 @@ int barrier_start(void)
 
 int handle_release(struct work *work)
 {
-    (void)work;
+    bool forget = get_u32(&work->body);
+
     if (!barrier.closed)
         return 0;
     /* First, so that a script finds it set when its program has ended. */
@@ -284,6 +307,9 @@ int handle_release(struct work *work)
         if (ranks[i]->stopped && ranks[i]->alive)
             proc_signal(event_get_fd(ranks[i]->alive), SIGCONT);
         ranks[i]->stopped = false;
+        ranks[i]->held &= !forget;
     }
+    if (forget)
+        node.job.hold = CTI_HOLD_NONE;
     return 0;
 }

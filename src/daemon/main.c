@@ -20,6 +20,7 @@
 #include "common/task.h"
 #include "daemon/barrier.h"
 #include "daemon/channel.h"
+#include "daemon/detach.h"
 #include "daemon/discover.h"
 #include "daemon/intake.h"
 #include "daemon/janitor.h"
@@ -68,6 +69,7 @@ static int handle_setup(struct work *work)
     get_job_setup(&reader, &job);
     if (reader.failed) {
         rank_probe_clear(&job.probe);
+        strv_clear(&job.relay_env);
         return failure("a request is malformed");
     }
     node.job = job;
@@ -80,9 +82,18 @@ static int handle_setup(struct work *work)
     ranks_add_listed(&work->part);
     if (job.hold != CTI_HOLD_NONE)
         barrier_close(listed);
-    if (workdir_claim(job.directory) < 0)
+    if ((*job.directory && workdir_claim(job.directory) < 0) ||
+        (job.hold != CTI_HOLD_NONE && barrier_start() < 0))
         return -1;
-    return job.hold == CTI_HOLD_NONE ? 0 : barrier_start();
+    detach_reached(DETACH_WHEN_SET_UP);
+    return 0;
+}
+
+static int handle_settle(struct work *work)
+{
+    node.job.job_id = xstrdup(get_text(&work->body));
+    node.job.directory = xstrdup(get_text(&work->body));
+    return workdir_claim(node.job.directory);
 }
 
 static int handle_run(struct work *work)
@@ -109,6 +120,7 @@ static int handle(enum operation operation, struct work *work)
     static int (*const handlers[OP_COUNT])(struct work *) = {
         [OP_SETUP] = handle_setup,
         [OP_FIND_RANKS] = handle_find_ranks,
+        [OP_SETTLE] = handle_settle,
         [OP_RUN] = handle_run,
         [OP_RELEASE] = handle_release,
         [OP_SIGNAL] = handle_signal,
@@ -168,6 +180,7 @@ static void serve(void *context)
         fprintf(stderr, DAEMON_FAILED "%s: %s\n", node.name, error_text());
         return;
     }
+    detach_reached(DETACH_WHEN_JOINED);
     task_start(stop_with_ranks, NULL);
     enum uplink_end end = uplink_serve(&stop);
     clean_up(end == UPLINK_AGENT_DEAD && node.job.launched);
@@ -182,6 +195,7 @@ static bool take_key(void)
     if (!given || strlen(given) != sizeof key - 1)
         return false;
     memcpy(key, given, sizeof key);
+    node.key = key;
     explicit_bzero(given, sizeof key);
     return unsetenv(KEY_VARIABLE) == 0;
 }
@@ -194,6 +208,7 @@ static void name_node(const char *given)
     node.name = *given == '$' ? getenv(given + 1) : given;
     if (!node.name || !*node.name)
         node.name = host.nodename;
+    unsetenv(NAME_VARIABLE);
 }
 
 /* Managers pass a job's signals to all of its steps, ours included. */
@@ -226,6 +241,7 @@ int main(int argc, char **argv)
     umask(S_IRWXG | S_IRWXO);
     ignore_signals();
     name_node(argv[ARGUMENT_NAME]);
+    detach_begin();
     janitor_start(argv + ARGUMENT_PLACES);
 
     prctl(PR_SET_NAME, "cti-daemon");

@@ -8,7 +8,7 @@
 
 struct node {
     uint32_t number; /* in the tree */
-    const char *name;
+    const char *name, *key;
     struct job_setup job; /* its strings are NULL until the agent has sent it */
     bool closing;         /* cancels all work but the clean-up */
 };

@@ -20,7 +20,7 @@ static struct claim {
     int lock;
 } * claims;
 static size_t claim_count;
-static const char *adopted_file;
+static const char *adopted_file, *best_place;
 
 void workdir_survey(struct writer *facts, char *const *places)
 {
@@ -32,9 +32,16 @@ void workdir_survey(struct writer *facts, char *const *places)
             fault = strerror(errno);
         else if (status.f_flag & ST_NOEXEC)
             fault = "it is mounted noexec";
+        if (!*fault && !best_place)
+            best_place = *places;
         put_u64(facts, (uint64_t)status.f_bavail * status.f_frsize);
         put_text(facts, fault);
     }
+}
+
+const char *workdir_best_place(void)
+{
+    return best_place;
 }
 
 static char *own_marker_prefix(void)
@@ -53,6 +60,9 @@ static bool is_private_directory(const char *path)
 
 int workdir_claim(const char *path)
 {
+    for (size_t i = 0; i < claim_count; i++)
+        if (strcmp(claims[i].path, path) == 0)
+            return 0;
     if (mkdir(path, S_IRWXU) < 0 && errno != EEXIST)
         return failure("cannot make %s: %m; set CTI_BACKEND_TMPDIR to another place", path);
     if (!is_private_directory(path))

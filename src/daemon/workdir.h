@@ -21,4 +21,7 @@ void workdir_release(void);
 /* Removes from PLACES what this user's dead daemons have left. */
 void workdir_sweep(char *const *places);
 
+/* The first of the surveyed places that this node can use, or NULL. */
+const char *workdir_best_place(void);
+
 #endif

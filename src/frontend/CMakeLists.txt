@@ -50,6 +50,11 @@ add_library(agent STATIC
 
   wlm/local/local.c
 
+  wlm/mpirun/attach.c
+  wlm/mpirun/family.c
+  wlm/mpirun/launch.c
+  wlm/mpirun/mpirun.c
+
   wlm/slurm/arguments.c
   wlm/slurm/attach.c
   wlm/slurm/batch.c
@@ -58,7 +63,7 @@ add_library(agent STATIC
   wlm/slurm/slurm.c
   wlm/slurm/step.c
 )
-target_link_libraries(agent PUBLIC cti_elf loop cti_archive cti_json)
+target_link_libraries(agent PUBLIC gate_rules cti_elf loop cti_archive cti_json)
 
 cti_helper(cti-agent agent/main.c)
 target_link_libraries(cti-agent PRIVATE agent)

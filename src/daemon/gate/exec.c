@@ -2,6 +2,7 @@
  * they start (`env -i` would drop it), or to take it out once the barrier is open. A shell gets
  * here after vfork, so everything is on the stack. */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,6 +10,7 @@
 
 #include "daemon/gate/gate.h"
 #include "daemon/gate/programs.h"
+#include "daemon/gate/relay.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -89,6 +91,29 @@ static bool gate_is_over(void)
            file.st_uid != gate.owner;
 }
 
+/* Runs a launcher's remote shell, whose command starts at index RELAY: see daemon/spread.h. */
+static int exec_remote_shell(size_t relay, exec_f *exec, const char *file, char *const *argv,
+                             char *const *env)
+{
+    int line = gate_reach(argv[relay - 1]);
+    size_t count = relay, kept = 0;
+
+    if (line < 0 || dup2(line, STDIN_FILENO) < 0 || dup2(line, STDOUT_FILENO) < 0)
+        return exec_at(NULL, exec, file, argv, env);
+    /* A launcher may have closed either, and then the socket has come in its place. */
+    fcntl(line, F_SETFD, line > STDOUT_FILENO ? FD_CLOEXEC : 0);
+    while (argv[count])
+        count++;
+    char *words[count + 2];
+    for (size_t i = 0; i <= count; i++) {
+        if (i == relay)
+            words[kept++] = (char *)GATE_REMOTE_PRELUDE;
+        if (i >= relay || !option_closes_input(argv[i]))
+            words[kept++] = argv[i];
+    }
+    return exec_at(NULL, exec, file, words, env);
+}
+
 static int exec_gated(bool search, const char *file, char *const *argv, char *const *env)
 {
     if (!real_execve)
@@ -102,18 +127,34 @@ static int exec_gated(bool search, const char *file, char *const *argv, char *co
     if (gate_is_over())
         return exec_at(NULL, exec, file, argv, env);
 
+    bool in_mpirun = !place.in_rank && *gate.field[GATE_RELAYS];
+    size_t relay = in_mpirun ? relay_argument(argv) : 0;
+    if (relay && !relay_is_through_slurm(argv))
+        return exec_remote_shell(relay, exec, file, argv, env);
+
     /* In a launcher, this exec may be the start of a rank. */
     if (!place.in_rank)
         gate_locate(&place, env);
     else if (takes_over(argv))
         place.heir = getpid();
 
+    /* Said now, so that a rank is known even if it never comes as far as the gate. */
+    bool starts_rank = in_mpirun && place.in_rank && !program_is_relay(file);
+    if (starts_rank)
+        gate_ask(&place, GATE_STARTING);
+    if (starts_rank && gate_is_over())
+        return exec_at(NULL, exec, file, argv, env);
+    if (in_mpirun && !starts_rank)
+        return exec(file, argv, env);
+
     if (place.in_rank && place.heir == getpid() && !takes_preload(file, search) &&
         !program_is_wrapper(file, gate.field[GATE_WRAPPER])) {
         gate_ask(&place, GATE_EXECUTING);
         return exec_at(NULL, exec, file, argv, env);
     }
-    return gate.place.in_rank ? exec_at(&place, exec, file, argv, env) : exec(file, argv, env);
+    /* The launcher may have given it an LD_PRELOAD of the user's, or one from another host. */
+    return gate.place.in_rank || starts_rank ? exec_at(&place, exec, file, argv, env)
+                                             : exec(file, argv, env);
 }
 
 EXPORTED int execve(const char *path, char *const argv[], char *const envp[])

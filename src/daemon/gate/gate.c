@@ -16,6 +16,7 @@
 
 #include "common/wire.h"
 #include "daemon/gate/programs.h"
+#include "daemon/gate/relay.h"
 
 struct gate gate;
 
@@ -210,6 +211,21 @@ void gate_ask(const struct place *place, enum gate_intent intent)
     }
 }
 
+int gate_reach(const char *host)
+{
+    struct gate_reach reach = {.hello.intent = GATE_REACHING};
+    int fd = connect_to_daemon(), line = -1;
+    char answer;
+
+    if (fd < 0)
+        return -1;
+    snprintf(reach.host, sizeof reach.host, "%s", host);
+    if (descriptors_send(fd, &reach, sizeof reach, NULL, 0) >= 0)
+        descriptors_receive(fd, &answer, 1, &line, 1);
+    close(fd);
+    return line;
+}
+
 static int is_parallel(struct dl_phdr_info *library, size_t size, void *context)
 {
     (void)size, (void)context;
@@ -301,7 +317,8 @@ __attribute__((constructor)) static void gate_main(int count, char **arguments)
     int saved = errno;
 
     if (count > 0 && read_instructions()) {
-        if (!gate.place.in_rank)
+        /* A relay that srun has started may have a rank of its own. */
+        if (!gate.place.in_rank && !(*gate.field[GATE_RELAYS] && program_is_relay(arguments[0])))
             gate_locate(&gate.place, environ);
         if (gate.place.in_rank)
             enter_rank(arguments);

@@ -49,4 +49,7 @@ void gate_describe(const struct place *place, char *assignment);
 /* Says hello to the daemon and waits for its answer. Ends the process if none can come. */
 void gate_ask(const struct place *place, enum gate_intent intent);
 
+/* The socket through which the daemon will use a remote shell to HOST, or -1. */
+int gate_reach(const char *host);
+
 #endif

@@ -21,6 +21,7 @@ enum gate_field {
     GATE_SIZE_VARIABLES,
     GATE_CONDITION, /* "", or NAME=value: where NAME has another value, nothing is held */
     GATE_WRAPPER,   /* CTI_BACKEND_WRAPPER */
+    GATE_RELAYS,    /* not empty if the gate is in an mpirun and its relays: see relay.h */
     GATE_PLACE,     /* empty at first; inside a rank, "RANK,SIZE,HEIR" */
     GATE_FIELDS
 };
@@ -29,12 +30,23 @@ enum gate_field {
 enum gate_intent {
     GATE_PASSING,  /* a wrapper. The answer is at once, with a page that shows the release */
     GATE_HOLDING,  /* the program. The answer is the release */
+    GATE_STARTING, /* a relay's child, about to exec the rank. The answer is as for a wrapper */
+    GATE_REACHING, /* about to exec a remote shell. The answer has its input and output, if any */
     GATE_EXECUTING /* about to exec a program that takes no preload. The answer: it is traced */
 };
 
 struct gate_hello {
     uint32_t intent, rank, size; /* size is 0 if unknown */
 };
+
+/* The hello of GATE_REACHING. */
+struct gate_reach {
+    struct gate_hello hello;
+    char host[512];
+};
+
+/* Goes ahead of the launcher's command in a remote shell, which may be sh or csh. */
+#define GATE_REMOTE_PRELUDE "/bin/sh || exit 1; eval \"`cat`\";"
 
 /* Sockets are abstract. A gate that came first waits on a bell of its own, which the daemon looks
  * for and rings once it listens. BELL is 0 for the daemon's socket. */

@@ -63,6 +63,12 @@ char **daemons_command(const struct job *job, const char *name)
     return argv;
 }
 
+char *daemons_remote_command(const struct job *job)
+{
+    AUTO_STRV char **argv = daemons_command(job, "$" NAME_VARIABLE);
+    return argv ? shell_line(argv) : NULL;
+}
+
 int daemons_start(struct job *job, char *const *runner, char *const *env, const char *name)
 {
     AUTO_STRV char **line = daemons_command(job, name);
@@ -130,7 +136,7 @@ static int feed(struct daemon_start *start)
     return 0;
 }
 
-static int report_absent(const struct job *job)
+int daemons_report_absent(const struct job *job)
 {
     AUTO_FREE char **names = xcalloc(job->tree->node_count + 1, sizeof *names);
     AUTO_FREE char *words =
@@ -141,8 +147,8 @@ static int report_absent(const struct job *job)
         if (job->tree->nodes[i]->number == NO_NODE || job->tree->nodes[i]->placing)
             names[count++] = job->tree->nodes[i]->name;
     AUTO_FREE char *hosts = hostlist_compress(names);
-    return await_failure("no daemon of ours has come from %.500s within %g s; if the nodes cannot "
-                         "reach this host, set " ADDRESS_VARIABLE "%s%s",
+    return await_failure("no daemon of ours has come from %.500s within %g s; if those nodes are "
+                         "up and cannot reach this host, set " ADDRESS_VARIABLE "%s%s",
                          hosts, job->start_seconds, *words ? ". The manager said: " : "", words);
 }
 
@@ -164,13 +170,12 @@ int daemons_await(struct job *job)
             return failure("job %s has ended", job->id);
         if ((start = find_start(job, has_failed))) {
             command_failure(start->command);
-            return failure("cannot start our daemons on the nodes of job %s: %s", job->id,
-                           error_text());
+            return failure("cannot start our daemons on the job's nodes: %s", error_text());
         }
         if ((start = find_start(job, wants_daemon)) && feed(start) < 0)
             return -1;
     }
-    return report_absent(job);
+    return daemons_report_absent(job);
 }
 
 void daemons_await_end(struct job *job, bool dismissed)

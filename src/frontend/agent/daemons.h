@@ -9,10 +9,11 @@
 
 #include "frontend/agent/job.h"
 
-#define DAEMON_WANTED "cti-daemon wanted"
-
 /* NAME is what the daemon will call its node: the name, $VARIABLE, or "" for the host's own. */
 char **daemons_command(const struct job *job, const char *name);
+
+/* The same as a line for a remote shell: see common/remote.h. */
+char *daemons_remote_command(const struct job *job);
 
 /* Runs RUNNER, a manager's command, with that line as its further arguments and the key in ENV. It
  * must pass its environment, input and output on, and may exit with 0 before the daemons do. */
@@ -24,6 +25,9 @@ char *daemons_list_file(struct job *job, char *const *names);
 
 /* Waits until every expected node has come. */
 int daemons_await(struct job *job);
+
+/* Fails, naming the nodes that have not come in time. */
+int daemons_report_absent(const struct job *job);
 
 /* Waits for the runners to end, which they soon will if the daemons were DISMISSED. */
 void daemons_await_end(struct job *job, bool dismissed);

@@ -31,9 +31,10 @@ char *hold_instructions(const char *token, cti_hold_t hold, const struct rank_pr
     AUTO_FREE char *sizes = strv_join(probe->size_variables, ",");
     const char *wrapper = hold_wrapper_name(context);
 
-    return xformat("%s;%s;%.0f;%s;%s;%s;%.255s;", token,
+    return xformat("%s;%s;%.0f;%s;%s;%s;%.255s;%s;", token,
                    hold == CTI_HOLD_FIRST_PROCESS ? "first" : "program", seconds + OUTWAIT_SECONDS,
-                   ranks, sizes, condition, strchr(wrapper, ';') ? "" : wrapper);
+                   ranks, sizes, condition, strchr(wrapper, ';') ? "" : wrapper,
+                   probe->has_relays ? "relays" : "");
 }
 
 void hold_expect(struct job *job, cti_hold_t hold, const char *token, const char *gate_path)

@@ -115,10 +115,12 @@ void job_destroy(struct job *job, bool run_on)
     context_clear(&job->context);
     rangeset_clear(&job->nodes);
     strv_clear(&job->own_env);
+    strv_clear(&job->relay_env);
     strv_clear(&job->places);
     strv_clear(&job->programs);
     free(job->id);
     free(job->launcher_host);
+    free(job->spread_command);
     free(job->gate_token);
     free(job->gate_path);
     free(job->directory_name);
@@ -210,12 +212,15 @@ void job_register(struct job *job)
 
 int job_release_barrier(struct job *job)
 {
+    AUTO_WRITER struct writer body = {0};
+
     if (!job->barrier_closed)
         return failure("job %s is not held at the barrier", job->id);
     job->barrier_closed = false;
+    put_u32(&body, job->hold == CTI_HOLD_NONE);
     if (job->wlm->before_release)
         job->wlm->before_release(job);
-    return request_run(job->tree, OP_RELEASE, NULL, NULL, 0, "release the ranks");
+    return request_run(job->tree, OP_RELEASE, &body, NULL, 0, "release the ranks");
 }
 
 int job_signal(struct job *job, const struct rangeset *ranks, int signal)

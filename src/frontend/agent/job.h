@@ -37,6 +37,11 @@ struct job {
     double settled_at;       /* from then on, a rank that cannot be found has ended */
     void *manager_data;
 
+    /* Its nodes become known one by one. Each is set up as it comes, and the directory and the id
+     * are settled once the ranks are found. */
+    bool grows;
+    char **relay_env; /* see daemon/spread.h */
+
     /* Set by hold.h. */
     cti_hold_t hold;
     char *gate_token, *gate_path;
@@ -44,6 +49,7 @@ struct job {
 
     const struct wlm *wlm;
     struct context context;
+    char *spread_command;
     char **own_env; /* for commands of ours */
     double start_seconds;
     char **places;        /* the directories that the daemons might work in */
@@ -61,10 +67,11 @@ struct job {
     char **programs;
     struct rangeset nodes; /* the numbers of those that have ranks */
 
+    size_t nodes_set_up; /* they are the lowest numbers */
     enum job_state state;
     char *fault;               /* why it is unreachable, or cannot be held */
     size_t marked[RANK_MARKS]; /* how many ranks have each */
-    bool set_up, barrier_closed, manager_saw_end, closing;
+    bool barrier_closed, manager_saw_end, closing;
     struct flags end_flags;
 
     uint32_t handle;

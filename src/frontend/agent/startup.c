@@ -30,11 +30,13 @@ void startup_take_notice(struct job *job, const struct fold_entry *notice)
 }
 
 /* The first node on which a place is of no use, or has less room than ROOM. */
-static const struct node *objector(const struct tree *tree, size_t place, uint64_t room)
+static const struct node *objector(const struct job *job, size_t place, uint64_t room)
 {
-    for (size_t i = 0; i < tree->node_count; i++)
-        if (tree->nodes[i]->fault[place] || tree->nodes[i]->room[place] < room)
-            return tree->nodes[i];
+    for (size_t i = 0; i < job->tree->node_count; i++) {
+        const struct node *node = job->tree->nodes[i];
+        if ((!job->grows || node->ranks.count) && (node->fault[place] || node->room[place] < room))
+            return node;
+    }
     return NULL;
 }
 
@@ -46,7 +48,7 @@ static int choose_directory(struct job *job)
 
     for (size_t pass = 0; pass < COUNT_OF(ROOMS); pass++) {
         for (size_t i = 0; job->places[i]; i++) {
-            const struct node *node = objector(job->tree, i, ROOMS[pass]);
+            const struct node *node = objector(job, i, ROOMS[pass]);
             if (!node) {
                 job->directory = xformat("%s/%s", job->places[i], job->directory_name);
                 return 0;
@@ -63,14 +65,14 @@ static int choose_directory(struct job *job)
 
 /* Gives each node the pids that its launcher has listed, after its name if NAMED. STORE holds them.
  */
-static void add_parts(struct request *request, const struct job *job, bool named,
-                      struct writer *store)
+static void add_parts(struct request *request, const struct job *job, uint32_t first, uint32_t end,
+                      bool named, struct writer *store)
 {
     const struct tree *tree = job->tree;
 
-    request->part_count = tree->numbered_count;
+    request->part_count = end - first;
     request->parts = xcalloc(request->part_count, sizeof *request->parts);
-    for (uint32_t i = 0; i < request->part_count; i++) {
+    for (uint32_t i = first; i < end; i++) {
         size_t start = store->size;
         if (named)
             put_text(store, tree->numbered[i]->name);
@@ -78,44 +80,91 @@ static void add_parts(struct request *request, const struct job *job, bool named
             put_u32(store, (uint32_t)rank);
             put_u32(store, (uint32_t)job->ranks[rank].pid);
         }
-        request->parts[i] = (struct request_part){.node = i, .size = store->size - start};
+        request->parts[i - first] = (struct request_part){.node = i, .size = store->size - start};
     }
     for (size_t i = 0, at = 0; store->data && i < request->part_count;
          at += request->parts[i++].size)
         request->parts[i].data = store->data + at;
 }
 
-int startup_set_up(struct job *job)
+/* Sets up the nodes with numbers from FIRST to just before END. */
+static int set_up_nodes(struct job *job, uint32_t first, uint32_t end)
 {
-    if (job->set_up)
-        return 0;
-    if (daemons_await(job) < 0 || choose_directory(job) < 0)
-        return -1;
-
     struct job_setup setup = {.wlm = job->wlm->type,
                               .job_id = job->id,
                               .directory = job->directory,
                               .log_directory = job->context.log_directory,
                               .wrapper = hold_wrapper_name(&job->context),
-                              .launched = job->launcher != NULL,
+                              .launched = job->launcher || job->relay_env,
                               .probe = job->probe,
                               .hold = job->hold,
                               .gate_token = job->gate_token,
                               .gate_path = job->gate_path,
-                              .stopped_at_exec = job->stopped_at_exec};
+                              .stopped_at_exec = job->stopped_at_exec,
+                              .relay_env = job->relay_env};
+    const struct node *only = end - first == 1 ? job->tree->numbered[first] : NULL;
+    /* A launcher's own host may lack the place, and then loads the installed gate. */
+    bool installs = job->installs_gate && !(job->grows && only && only->is_local && only->fault[0]);
     AUTO_FREE char *gate = installed_path(GATE_FILE);
-    AUTO_FREE char *image = job->installs_gate ? file_read(gate, &setup.gate_size) : NULL;
+    AUTO_FREE char *image = installs ? file_read(gate, &setup.gate_size) : NULL;
     AUTO_WRITER struct writer body = {0}, parts = {0};
     AUTO_REQUEST struct request request = {0};
+    AUTO_RANGESET struct rangeset nodes = {0};
 
-    if (job->installs_gate && !image)
+    if (installs && !image)
+        return -1;
+    if (job->relay_env && !job->spread_command &&
+        !(job->spread_command = daemons_remote_command(job)))
         return -1;
     setup.gate_image = image;
+    setup.spread_command = job->spread_command;
     put_job_setup(&body, &setup);
-    add_parts(&request, job, true, &parts);
-    request_send(&request, job->tree, OP_SETUP, &body, NULL, 0);
-    job->set_up = true;
+    add_parts(&request, job, first, end, true, &parts);
+    rangeset_add_range(&nodes, first, end - 1);
+    request_send(&request, job->tree, OP_SETUP, &body, &nodes, 0);
+    job->nodes_set_up = end;
     return request_finish(&request, job->tree, "prepare for the job");
+}
+
+/* In the order of their numbers, since a request comes to a node through one with a lower. */
+static bool has_arrival(const struct job *job, size_t number)
+{
+    return number < job->tree->numbered_count && !job->tree->numbered[number]->placing;
+}
+
+static int set_up_arrivals(struct job *job)
+{
+    while (has_arrival(job, job->nodes_set_up)) {
+        uint32_t first = (uint32_t)job->nodes_set_up, end = first + 1;
+        struct node **nodes = job->tree->numbered;
+
+        while (has_arrival(job, end) &&
+               !(job->grows && (nodes[first]->is_local || nodes[end]->is_local)))
+            end++;
+        if (set_up_nodes(job, first, end) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int startup_set_up(struct job *job)
+{
+    if (job->nodes_set_up && job->nodes_set_up == job->tree->node_count)
+        return 0;
+    if (daemons_await(job) < 0 || (!job->grows && choose_directory(job) < 0))
+        return -1;
+    return set_up_arrivals(job);
+}
+
+static int settle(struct job *job)
+{
+    AUTO_WRITER struct writer body = {0};
+
+    if (choose_directory(job) < 0)
+        return -1;
+    put_text(&body, job->id);
+    put_text(&body, job->directory);
+    return request_run(job->tree, OP_SETTLE, &body, &job->nodes, 0, "prepare for the job");
 }
 
 static bool all_held(const struct job *job)
@@ -131,21 +180,36 @@ static const struct node *lost_node(const struct tree *tree)
     return NULL;
 }
 
+static bool barrier_is_decided(const struct job *job)
+{
+    return job->fault || all_held(job) || job_has_ended(job) ||
+           (job->tree->losses && lost_node(job->tree)) || (job->grows && job->tree->fault);
+}
+
 static int await_barrier(struct job *job)
 {
     const struct tree *tree = job->tree;
+    double deadline = now() + job->start_seconds;
 
-    AWAIT(job->fault || all_held(job) || job_has_ended(job) || (tree->losses && lost_node(tree)),
-          now() + job->start_seconds);
+    while (AWAIT(barrier_is_decided(job) || has_arrival(job, job->nodes_set_up), deadline) &&
+           !barrier_is_decided(job)) {
+        if (set_up_arrivals(job) < 0)
+            return -1;
+        deadline = now() + job->start_seconds;
+    }
     if (job->fault)
         return failure("%s", job->fault);
     if (all_held(job))
         return 0;
+    if (job->grows && tree->fault)
+        return failure("cannot start our daemon on %s", tree->fault);
     if (job_has_ended(job))
         return failure("the job ended before its ranks were held");
     if (lost_node(tree))
         return failure("cannot hold the ranks on %s: %s", lost_node(tree)->name,
                        lost_node(tree)->lost);
+    if (!tree_is_whole(tree))
+        return daemons_report_absent(job);
 
     AUTO_RANGESET struct rangeset late = {0};
     for (uint32_t rank = 0; rank < job->rank_count; rank++)
@@ -197,7 +261,7 @@ static int ask_for_ranks(struct job *job, bool search)
 
     put_u32(&body, search);
     if (search)
-        add_parts(&request, job, false, &parts);
+        add_parts(&request, job, 0, (uint32_t)job->tree->numbered_count, false, &parts);
     request_send(&request, job->tree, OP_FIND_RANKS, &body, NULL, 0);
     if (job->state == JOB_READY ? request_await(&request, job->tree) < 0
                                 : request_finish(&request, job->tree, "find the ranks") < 0)
@@ -245,7 +309,7 @@ static int find_ranks(struct job *job)
 int startup_finish(struct job *job)
 {
     if (startup_set_up(job) == 0 && (!job->barrier_closed || await_barrier(job) == 0) &&
-        find_ranks(job) == 0) {
+        find_ranks(job) == 0 && (!job->grows || settle(job) == 0)) {
         log_debug("job %s is ready: %zu ranks", job->id, job->rank_count);
         job->state = JOB_READY;
         return 0;

@@ -6,7 +6,7 @@
 #include "frontend/agent/job.h"
 
 /* Waits for the daemons and sets them up. A back end calls this itself only if it has more to do
- * between that and the rest. */
+ * between that and the rest, or again for the further nodes of a job that grows. */
 int startup_set_up(struct job *job);
 
 /* Does all that is left, and leaves the job ready or unreachable. */

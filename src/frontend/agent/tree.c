@@ -83,6 +83,10 @@ static void on_notices(const struct fold *notices, void *context)
     struct tree *tree = context;
 
     FOLD_FOREACH (entry, notices) {
+        if (entry->value.kind == NOTICE_NODE_SOUGHT)
+            tree_expect(tree, entry->value.data);
+        if (entry->value.kind == NOTICE_NOT_REACHED && !tree->fault)
+            tree->fault = xstrdup(entry->value.data);
         if (entry->value.kind != NOTICE_NODE_LOST)
             continue;
         RANGESET_FOREACH (number, &entry->set) {
@@ -136,7 +140,8 @@ static void on_placing_closed(struct link *link, int cause, void *context)
     set_fault(node->tree, node->name, node->lost);
 }
 
-static void send_place(const struct node *node)
+/* OURS is the address by which it has reached this host. */
+static void send_place(const struct node *node, const char *ours)
 {
     const struct tree *tree = node->tree;
     uint32_t parent = branch_parent_of(node->number, tree->branch.fanout);
@@ -145,7 +150,9 @@ static void send_place(const struct node *node)
     put_u32(&message, MESSAGE_PLACE);
     put_u32(&message, node->number);
     put_u32(&message, tree->branch.fanout);
-    put_text(&message, parent == NO_NODE ? "" : tree->numbered[parent]->address);
+    put_text(&message, parent == NO_NODE                  ? ""
+                       : tree->numbered[parent]->is_local ? ours
+                                                          : tree->numbered[parent]->address);
     put_u32(&message, parent == NO_NODE ? 0 : (uint32_t)tree->numbered[parent]->port);
     link_send(node->placing, &message);
 }
@@ -178,10 +185,12 @@ static void greet(struct tree *tree, struct link *link, struct reader *hello)
     log_debug("%s has come from %s as node %u", name, node->address, node->number);
 
     AUTO_FREE char *ours = link_own_address(link);
-    addresses_note_working(ours);
+    node->is_local = strcmp(ours, node->address) == 0;
+    if (!node->is_local)
+        addresses_note_working(ours);
     node->placing = link;
     link_hand_over(link, &handlers, node);
-    send_place(node);
+    send_place(node, ours);
 }
 
 static void on_stranger(struct link *link, struct blob *message, void *context)

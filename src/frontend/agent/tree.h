@@ -14,7 +14,8 @@ struct node {
     uint32_t number; /* in the tree; NO_NODE until its daemon has come */
     char *address;
     int port;
-    char *lost; /* why its daemon is gone; NULL while it is not */
+    bool is_local; /* it is our own host, so that address may be one that no other node can reach */
+    char *lost;    /* why its daemon is gone; NULL while it is not */
 
     /* What it found of each directory that we might work in. */
     uint64_t room[PLACES_LIMIT];

@@ -13,6 +13,7 @@
 static const struct wlm *const MANAGERS[] = {
     &flux_wlm,
     &slurm_wlm,
+    &mpirun_wlm,
     &local_wlm,
 };
 

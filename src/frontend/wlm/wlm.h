@@ -64,7 +64,7 @@ struct wlm {
     void (*shut_down)(void);          /* the agent is about to exit */
 };
 
-extern const struct wlm flux_wlm, local_wlm, slurm_wlm;
+extern const struct wlm flux_wlm, local_wlm, mpirun_wlm, slurm_wlm;
 
 /* The manager that is forced or found. WHY, unless NULL, receives a sentence to free. */
 const struct wlm *wlm_current(const struct context *context, char **why);

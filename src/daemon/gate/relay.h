@@ -1,0 +1,23 @@
+/* Relays: the programs that an mpirun starts on each node, and that start the ranks there. */
+#ifndef CTI_GATE_RELAY_H
+#define CTI_GATE_RELAY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+bool program_is_relay(const char *path);
+
+/* Whether it has one of the names that such launchers go by. */
+bool program_may_be_mpirun(const char *path);
+
+/* If ARGV has some other program start relays, the index of the argument that names the relay;
+ * else 0. In a remote shell's command, the host is the argument before that. */
+size_t relay_argument(char *const *argv);
+
+/* Whether such a command leaves the nodes to Slurm. */
+bool relay_is_through_slurm(char *const *argv);
+
+/* Whether a remote shell's option would keep our input from the node. */
+bool option_closes_input(const char *option);
+
+#endif
