@@ -28,7 +28,9 @@ set_tests_properties(fixture.up fixture.down PROPERTIES FIXTURES_REQUIRED instal
 # Each launcher gets one test for each whole group that it names, and one for all that it picks
 # from other groups.
 file(GLOB descriptions CONFIGURE_DEPENDS launchers/*.sh)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS defaults.sh ${descriptions})
+file(GLOB shared_parts launchers/*.in)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS defaults.sh ${descriptions}
+             ${shared_parts})
 foreach(description ${descriptions})
   get_filename_component(launcher ${description} NAME_WLE)
   execute_process(COMMAND ${fixture} describe ${launcher} OUTPUT_VARIABLE groups

@@ -23,6 +23,9 @@ nodes=${SUITE_NODES:-4}
 groups="attach bad_input barrier channel cleanup faults host launch library settings signals
         staging stress tools waiting"
 
+# What ctest runs, where that is only a selection from them.
+selection=
+
 # What it cannot do, from among:
 #   attach    be attached to by its pid
 #   list      have its jobs listed, and attached to by their ids
@@ -37,6 +40,9 @@ mpi_programs=
 
 # The options that keep the caller's environment from the ranks, if it has any.
 without_environment=
+
+# The options that pass on the caller's variable INHERITED, if that takes any.
+inheriting=
 
 # With "yes", the product is used from a directory in /tmp, which the cluster's nodes cannot see.
 hide_prefix=no

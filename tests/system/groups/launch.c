@@ -214,7 +214,7 @@ TEST(environment_is_inherited_and_added_to)
     cti_current_wlm();
     setenv("INHERITED", "from the tool", 1);
     setenv("REPLACED", "old", 1);
-    struct job *job = plan(1, 1, "@rank inspect");
+    struct job *job = plan(1, 1, text("%s @rank inspect", ask_launcher("echo \"$inheriting\"")));
     GOT(try_held(job, LIST("REPLACED=new", "EMPTY=", "ODD=a=b, c")));
     release(job);
     char *found = shell("cat %s/found.*; echo", job->marks);

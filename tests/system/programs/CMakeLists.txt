@@ -35,6 +35,26 @@ foreach(mpi_and_module mpich:mpich openmpi:ompi-c)
   endif()
 endforeach()
 
+# OpenSHMEM, and the libraries that `scripts/setup mpi` installs.
+function(add_parallel_rank name definition header library)
+  find_path(TEST_${name}_INCLUDE ${header} PATHS ${ARGN} PATH_SUFFIXES include NO_DEFAULT_PATH)
+  find_library(TEST_${name}_LIBRARY ${library} PATHS ${ARGN} PATH_SUFFIXES lib NO_DEFAULT_PATH)
+  if(TEST_${name}_INCLUDE AND TEST_${name}_LIBRARY)
+    add_executable(rank-${name} rank.c)
+    target_compile_definitions(rank-${name} PRIVATE ${definition})
+    target_include_directories(rank-${name} SYSTEM PRIVATE ${TEST_${name}_INCLUDE})
+    target_link_libraries(rank-${name} PRIVATE ${TEST_${name}_LIBRARY})
+    cti_install_test_program(rank-${name})
+    set_target_properties(rank-${name} PROPERTIES
+                          INSTALL_RPATH_USE_LINK_PATH ON EXPORT_COMPILE_COMMANDS OFF)
+  endif()
+endfunction()
+add_parallel_rank(shmem WITH_SHMEM shmem.h oshmem
+                  ${TEST_openmpi_INCLUDE_DIRS} ${TEST_openmpi_LIBRARY_DIRS})
+add_parallel_rank(openmpi5 WITH_MPI mpi.h mpi /var/tmp/cti-mpi/openmpi5)
+add_parallel_rank(mpich5 WITH_MPI mpi.h mpi /var/tmp/cti-mpi/mpich)
+add_parallel_rank(mvapich WITH_MPI mpi.h mpi /var/tmp/cti-mpi/mvapich)
+
 # valueN/showN prints N, by way of libouter.so.1 and libinner.so.1 in valueN/lib.
 foreach(n 1 2)
   add_library(inner${n} SHARED value.c)

@@ -18,6 +18,8 @@
 #include <unistd.h>
 #ifdef WITH_MPI
 #include <mpi.h>
+#elif defined WITH_SHMEM
+#include <shmem.h>
 #endif
 
 #include "rank_number.h"
@@ -107,6 +109,19 @@ static void start_mpi(void)
     MPI_Finalize();
     mark("mpi", report);
 }
+#elif defined WITH_SHMEM
+static void start_mpi(void)
+{
+    static int ranks;
+    char report[32];
+    shmem_init();
+    for (int other = 0; other < shmem_n_pes(); other++)
+        shmem_int_atomic_inc(&ranks, other);
+    shmem_barrier_all();
+    snprintf(report, sizeof report, "%d of %d", shmem_my_pe(), ranks);
+    shmem_finalize();
+    mark("mpi", report);
+}
 #endif
 
 int main(int argc, char **argv)
@@ -127,7 +142,7 @@ int main(int argc, char **argv)
     }
     alarm(LIFETIME);
     mark("main", rank_number());
-#ifdef WITH_MPI
+#if defined WITH_MPI || defined WITH_SHMEM
     start_mpi();
 #endif
 

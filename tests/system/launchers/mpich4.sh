@@ -1,0 +1,6 @@
+# shellcheck shell=sh disable=SC2034,SC2154
+# Debian's MPICH, over SSH.
+. ./mpirun.in
+launcher=/usr/bin/mpiexec.hydra
+mpi_programs=@rank-mpich
+hydra

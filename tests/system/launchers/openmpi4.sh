@@ -1,0 +1,6 @@
+# shellcheck shell=sh disable=SC2034,SC2154
+# Debian's Open MPI 4, over SSH.
+. ./mpirun.in
+launcher=/usr/bin/mpirun.openmpi
+mpi_programs=@rank-openmpi
+open_mpi

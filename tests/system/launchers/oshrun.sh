@@ -1,0 +1,6 @@
+# shellcheck shell=sh disable=SC2034,SC2154
+# The same Open MPI's launcher for OpenSHMEM.
+. ./mpirun.in
+launcher=/usr/bin/oshrun
+mpi_programs=@rank-shmem
+open_mpi
