@@ -61,7 +61,8 @@ static const struct argp parser = {
            "in CTI_RANKS and CTI_PIDS. The status is the highest of the copies'.",
 };
 
-static cti_tool_id_t start(struct job *job, const struct exec_options *options)
+/* Adds the names of the directories that it stages to DIRECTORIES. */
+static cti_tool_id_t start(struct job *job, const struct exec_options *options, json_t *directories)
 {
     cti_manifest_id_t manifest = job_manifest(job);
     AUTO_STRV char **args = NULL;
@@ -72,7 +73,11 @@ static cti_tool_id_t start(struct job *job, const struct exec_options *options)
     for (char **path = options->staged; !refused && path && *path; path++) {
         AUTO_FREE char *explicit = xformat("%s%s", strchr(*path, '/') ? "" : "./", *path);
         bool is_directory = stat(explicit, &status) == 0 && S_ISDIR(status.st_mode);
-        refused = (is_directory ? cti_addManifestLibDir : cti_addManifestFile)(manifest, explicit);
+        AUTO_FREE char *whole = is_directory ? realpath(explicit, NULL) : NULL;
+        if (whole)
+            json_array_append_new(directories, json_text(basename(whole)));
+        refused = (whole ? cti_addManifestLibDir : cti_addManifestFile)(manifest,
+                                                                        whole ? whole : explicit);
     }
     if (refused) {
         library_failure();
@@ -134,8 +139,9 @@ static int print_reply(const struct job *job, const char *program, const cti_rep
 
 static int run_copies(struct job *job, const struct exec_options *options)
 {
-    static const char question[] = "{\"ask\":\"" ASK_EXEC "\"}";
-    cti_tool_id_t tool = start(job, options);
+    json_auto_t *body = json_pack("{s:s}", "ask", ASK_EXEC);
+    cti_tool_id_t tool = start(job, options, array_at(body, "directories"));
+    AUTO_FREE char *question = json_bytes(body);
     int worst = EXIT_SUCCESS;
 
     if (!tool)

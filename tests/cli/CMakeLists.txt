@@ -57,6 +57,7 @@ endfunction()
 
 cti_cli_tests(local usage crashes frames endings commands show runtimes)
 cti_cli_tests(slurm commands slurm packaged time_limit)
+cti_cli_tests(flux commands)
 
 # This one waits for a minute and a half and uses no processor, so it starts first.
 set_tests_properties(cli.slurm.time_limit PROPERTIES LABELS "slow;cluster" COST 1000)

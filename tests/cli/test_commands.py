@@ -23,9 +23,10 @@ class Commands(Case):
 
         with open("note", "w") as file:
             file.write("staged\n")
-        script = 'cat note; for pid in $CTI_PIDS; do cat /proc/$pid/comm; done | uniq'
-        output = self.cti("exec", job.name, "--stage", "note", "--", "sh", "-c", script).stdout
-        self.assertRegex(output, r"\A== \S+ ==\nstaged\nsubject\n\Z")
+        os.makedirs("tree/leaf")
+        script = 'cat note; ls tree/; for pid in $CTI_PIDS; do cat /proc/$pid/comm; done | uniq'
+        output = self.cti("exec", job.name, "--stage", "note", "--stage=tree/", "--", "sh", "-c", script).stdout
+        self.assertRegex(output, r"\A== \S+ ==\nstaged\nleaf\nsubject\n\Z")
 
         self.cti("signal", job.name, "--signal", "usr1", "--ranks", "1,3")
         job.expect("usr1", 2)

@@ -84,13 +84,29 @@ static int run(char *const *argv, struct output *output)
     return child > 0 ? shell_status(status) : -1;
 }
 
+/* Directories are staged among the libraries, but belong beside the files. */
+static int link_directories(json_t *names)
+{
+    AUTO_FREE char *libraries = cti_be_getLibDir(), *files = cti_be_getFileDir();
+
+    JSON_FOREACH (name, names) {
+        AUTO_FREE char *target = xformat("%s/%s", libraries, json_string_value(name));
+        AUTO_FREE char *link = xformat("%s/%s", files, json_string_value(name));
+        if (symlink(target, link) < 0)
+            return failure("the directory %s cannot be put in place: %m", json_string_value(name));
+    }
+    return 0;
+}
+
 void answer_exec(const struct question *question)
 {
     AUTO_STRV char **argv = proc_arguments(getpid());
     AUTO_WRITER struct writer reply = {0};
     struct output output = {0};
 
-    int status = strv_count(argv) > 1 ? run(argv + 1, &output) : failure("no program was given");
+    int status = link_directories(json_object_get(question->body, "directories"));
+    if (status == 0)
+        status = strv_count(argv) > 1 ? run(argv + 1, &output) : failure("no program was given");
     if (output.too_long)
         error_set("it was ended for writing more than %d MiB", CTI_MESSAGE_LIMIT >> 20);
     put_u32(&reply, status < 0 ? EXIT_CANNOT_RUN : (uint32_t)status);

@@ -19,7 +19,7 @@ extern struct rank *node_ranks;
 extern size_t node_rank_count;
 
 #define NODE_FOREACH(rank) \
-    for (struct rank *rank = node_ranks; (rank) < node_ranks + node_rank_count; (rank)++)
+    for (struct rank * (rank) = node_ranks; (rank) < node_ranks + node_rank_count; (rank)++)
 
 int node_load(void);
 

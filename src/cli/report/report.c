@@ -90,7 +90,7 @@ static int compare_groups(const void *left, const void *right)
 json_t *merge_stacks(json_t *stacks)
 {
     json_auto_t *index = json_object();
-    AUTO_FREE struct group *groups = NULL;
+    AUTO_FREE struct group *groups = xcalloc(json_array_size(stacks), sizeof *groups);
     size_t count = 0;
     json_t *merged = json_array();
 
@@ -100,14 +100,13 @@ json_t *merge_stacks(json_t *stacks)
         AUTO_RANGESET struct rangeset ranks = ranks_of(stack);
         if (!json_object_get(index, key)) {
             json_object_set_new_nocheck(index, key, json_integer((json_int_t)count));
-            APPEND(groups, count)->stack = stack;
+            groups[count++].stack = stack;
         }
         struct group *group = &groups[number_of(index, key)];
         rangeset_unite(&group->ranks, &ranks);
         group->samples += rangeset_size(&ranks);
     }
-    if (count)
-        qsort(groups, count, sizeof *groups, compare_groups);
+    qsort(groups, count, sizeof *groups, compare_groups);
     for (size_t i = 0; i < count; i++) {
         const json_t *stack = groups[i].stack;
         json_array_append_new(

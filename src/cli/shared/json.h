@@ -9,9 +9,9 @@
 #include "common/rangeset.h"
 
 /* Runs with ELEMENT declared as each member of ARRAY, which may be NULL. */
-#define JSON_FOREACH(element, array)                                                            \
-    for (json_t *element##_all = (array), *element = NULL; element##_all; element##_all = NULL) \
-        for (size_t element##_index = 0;                                                        \
+#define JSON_FOREACH(element, array)                                                              \
+    for (json_t *element##_all = (array), *(element) = NULL; element##_all; element##_all = NULL) \
+        for (size_t element##_index = 0;                                                          \
              ((element) = json_array_get(element##_all, element##_index)); element##_index++)
 
 /* A string from any bytes: what is not UTF-8 becomes '?'. Null for NULL. */

@@ -8,7 +8,7 @@
 #define ASK_STACKS "stacks" /* threads, full, final. Replies: state, stack, missing */
 #define ASK_NAMES "names"   /* frames, each with "lines". Reply: {names}, by module_describe */
 #define ASK_USAGE "usage"   /* Replies, by rank: {state, cpu_seconds, memory_bytes, command} */
-#define ASK_EXEC "exec"     /* Runs our arguments. Reply, in wire.h: status, fault, out, err */
+#define ASK_EXEC "exec"     /* directories. Runs argv. Reply by wire.h: status, fault, out, err */
 #define ASK_WATCH "watch"   /* threads, full. Replies: missing. Notices follow. */
 #define ASK_RESUME "resume" /* lets the ranks go that are held after a notice */
 #define ASK_LEAVE "leave"   /* ends the watch */
