@@ -86,9 +86,11 @@ static int prepare_child(const struct spawn *how, pid_t parent, int mask, int *l
     if (how->before_exec && read(*line, &go, 1) != 1)
         return -1;
 
-    sigset_t none;
-    sigemptyset(&none);
-    return sigprocmask(SIG_SETMASK, &none, NULL);
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    if (how->blocked_signal)
+        sigaddset(&blocked, how->blocked_signal);
+    return sigprocmask(SIG_SETMASK, &blocked, NULL);
 }
 
 static pid_t fork_and_exec(const struct spawn *how, const char *program, int line)

@@ -20,14 +20,15 @@ struct spawn {
 
     bool new_session;
     int parent_death_signal;
-    pid_t limits_from; /* whose resource limits and umask it gets; 0: those that we started with */
+    int blocked_signal; /* the one that it starts with blocked, or 0 */
+    pid_t limits_from;  /* whose resource limits and umask it gets; 0: those that we started with */
 
     /* Runs in the parent while the child waits to exec. A failure ends the child. */
     int (*before_exec)(pid_t child, void *context);
     void *context;
 };
 
-/* Returns once the child has exec'd, with default signal handling and nothing blocked. If it could
+/* Returns once the child has exec'd, with default signal handling and none of our mask. If it could
  * not, errno says why. */
 pid_t spawn(const struct spawn *how);
 
