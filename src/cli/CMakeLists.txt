@@ -7,6 +7,7 @@ add_library(cli_shared STATIC
   shared/json.c
   shared/loan.c
   shared/module.c
+  shared/procfs.c
   shared/signals.c
   shared/symbols.c
 )
@@ -65,7 +66,6 @@ cti_helper(cti-probe
   probe/main.c
   probe/node.c
   probe/privileges.c
-  probe/procfs.c
   probe/space.c
   probe/stacks.c
   probe/tracer.c

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/probe/procfs.h"
 #include "cli/probe/watcher.h"
 #include "cli/shared/loan.h"
+#include "cli/shared/procfs.h"
 #include "cli/shared/protocol.h"
 #include "common/strv.h"
 

@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "cli/probe/answers.h"
@@ -11,6 +10,7 @@
 #include "cli/probe/watcher.h"
 #include "cli/shared/clock.h"
 #include "cli/shared/protocol.h"
+#include "cli/shared/signals.h"
 #include "common/spawn.h"
 
 static void answer_watch(const struct question *question)
@@ -53,28 +53,6 @@ static bool answer_question(void)
     return true;
 }
 
-/* A manager sends its signals to every process of a job, and it is then that we are needed. */
-static int divert_signals(void)
-{
-    static const int diverted[] = {SIGTERM, SIGINT,  SIGHUP,  SIGQUIT, SIGUSR1,
-                                   SIGUSR2, SIGPIPE, SIGXCPU, SIGALRM};
-    sigset_t set;
-
-    sigemptyset(&set);
-    for (size_t i = 0; i < COUNT_OF(diverted); i++)
-        sigaddset(&set, diverted[i]);
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    return signalfd(-1, &set, SFD_CLOEXEC);
-}
-
-static bool daemon_says_to_end(int signals)
-{
-    struct signalfd_siginfo signal;
-
-    return read(signals, &signal, sizeof signal) == sizeof signal && signal.ssi_signo == SIGTERM &&
-           (pid_t)signal.ssi_pid == getppid();
-}
-
 /* Waits for something to do, and does it. Returns false when it is time to end. */
 static bool serve(int channel, int signals)
 {
@@ -110,7 +88,7 @@ static bool serve(int channel, int signals)
 
 int main(void)
 {
-    int signals = divert_signals();
+    int signals = divert_node_signals();
     int channel = cti_be_getChannelDescriptor();
 
     spawn_raise_descriptor_limit();

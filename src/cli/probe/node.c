@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/probe/procfs.h"
+#include "cli/shared/procfs.h"
 #include "cli/shared/protocol.h"
 
 struct rank *node_ranks;

@@ -11,10 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/probe/procfs.h"
 #include "cli/shared/clock.h"
 #include "cli/shared/loan.h"
-#include "common/files.h"
+#include "cli/shared/procfs.h"
 
 enum {
     BUCKETS = 1024,
@@ -241,31 +240,6 @@ static void collect_until(double deadline)
 {
     poll(&(struct pollfd){child_signals, POLLIN, 0}, 1, milliseconds_until(deadline));
     tracer_collect();
-}
-
-static int explain_refusal(pid_t tid)
-{
-    pid_t tracer = tracer_of(tid);
-    AUTO_FREE char *scope = file_read("/proc/sys/kernel/yama/ptrace_scope", NULL);
-    AUTO_FREE char *executable = proc_executable(tid);
-
-    if (state_letter(tid) == 'Z') {
-        errno = ESRCH;
-        return failure("it has ended");
-    }
-    errno = EPERM;
-    if (tracer) {
-        AUTO_FREE char *name = proc_line(tracer, "comm");
-        return failure("it is already traced by %s; detach that first", name);
-    }
-    if (!executable)
-        return failure("ptrace is refused, as the process is not dumpable: it is set-uid, or has "
-                       "cleared PR_SET_DUMPABLE");
-    if (scope && *scope != '0')
-        return failure("ptrace is refused, as kernel.yama.ptrace_scope is %c; start the job with "
-                       "`cti run`, which needs 1 or less, or have it set to 0",
-                       *scope);
-    return failure("ptrace is refused, by a seccomp filter or a security module");
 }
 
 int tracer_watch(pid_t pid, struct rank *rank)

@@ -12,8 +12,8 @@
 #include <sys/wait.h>
 
 #include "cli/probe/privileges.h"
-#include "cli/probe/procfs.h"
 #include "cli/shared/clock.h"
+#include "cli/shared/procfs.h"
 #include "cli/shared/protocol.h"
 #include "common/strv.h"
 

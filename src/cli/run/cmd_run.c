@@ -99,21 +99,6 @@ static int read_options(struct run_options *options, char ***preset, int argc, c
     return 0;
 }
 
-static int divert(const int *signals, size_t count)
-{
-    struct sigaction action;
-    sigset_t set;
-
-    sigemptyset(&set);
-    for (size_t i = 0; i < count; i++) {
-        sigaction(signals[i], NULL, &action);
-        if (signals[i] != SIGHUP || action.sa_handler != SIG_IGN) /* as under nohup */
-            sigaddset(&set, signals[i]);
-    }
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-}
-
 static int divert_signals(struct run_signals *signals)
 {
     static const int fatal[] = {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGABRT, SIGSEGV};

@@ -2,6 +2,8 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
 
 #include "common/memory.h"
 
@@ -26,4 +28,35 @@ struct signal_name signal_name(int signal)
     else if (signal != SIGRTMIN)
         snprintf(name.text, sizeof name.text, "SIG%d", signal);
     return name;
+}
+
+int divert(const int *signals, size_t count)
+{
+    struct sigaction action;
+    sigset_t set;
+
+    sigemptyset(&set);
+    for (size_t i = 0; i < count; i++) {
+        sigaction(signals[i], NULL, &action);
+        if (signals[i] != SIGHUP || action.sa_handler != SIG_IGN) /* as under nohup */
+            sigaddset(&set, signals[i]);
+    }
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+int divert_node_signals(void)
+{
+    static const int diverted[] = {SIGTERM, SIGINT,  SIGHUP,  SIGQUIT, SIGUSR1,
+                                   SIGUSR2, SIGPIPE, SIGXCPU, SIGALRM};
+
+    return divert(diverted, COUNT_OF(diverted));
+}
+
+bool daemon_says_to_end(int signals)
+{
+    struct signalfd_siginfo signal;
+
+    return read(signals, &signal, sizeof signal) == sizeof signal && signal.ssi_signo == SIGTERM &&
+           (pid_t)signal.ssi_pid == getppid();
 }

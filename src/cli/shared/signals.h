@@ -1,6 +1,9 @@
-/* Names of signals. */
+/* Names of signals, and taking them as events. */
 #ifndef CTI_CLI_SIGNALS_H
 #define CTI_CLI_SIGNALS_H
+
+#include <stdbool.h>
+#include <stddef.h>
 
 struct signal_name {
     char text[24];
@@ -8,5 +11,15 @@ struct signal_name {
 
 /* "SIGSEGV", "SIGRTMIN+2" or, for one with no name, "SIG33". */
 struct signal_name signal_name(int signal);
+
+/* Blocks SIGNALS, and returns a signalfd for them that does not block. */
+int divert(const int *signals, size_t count);
+
+/* The same for our programs on the nodes. A manager sends its signals to every process of a job,
+ * and it is then that they are needed. */
+int divert_node_signals(void);
+
+/* Takes a signal from that descriptor. */
+bool daemon_says_to_end(int signals);
 
 #endif

@@ -1,8 +1,11 @@
-#include "cli/probe/procfs.h"
+#include "cli/shared/procfs.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <string.h>
 
+#include "cli/shared/loan.h"
+#include "common/files.h"
 #include "common/strv.h"
 
 struct pid_list threads_of(pid_t pid)
@@ -87,4 +90,29 @@ bool executable_is_one_of(pid_t pid, char *const *names)
 {
     AUTO_FREE char *path = proc_executable(pid);
     return path && strv_contains(names, basename(path));
+}
+
+int explain_refusal(pid_t tid)
+{
+    pid_t tracer = tracer_of(tid);
+    AUTO_FREE char *scope = file_read("/proc/sys/kernel/yama/ptrace_scope", NULL);
+    AUTO_FREE char *executable = proc_executable(tid);
+
+    if (state_letter(tid) == 'Z') {
+        errno = ESRCH;
+        return failure("it has ended");
+    }
+    errno = EPERM;
+    if (tracer) {
+        AUTO_FREE char *name = proc_line(tracer, "comm");
+        return failure("it is already traced by %s; detach that first", name);
+    }
+    if (!executable)
+        return failure("ptrace is refused, as the process is not dumpable: it is set-uid, or has "
+                       "cleared PR_SET_DUMPABLE");
+    if (scope && *scope != '0')
+        return failure("ptrace is refused, as kernel.yama.ptrace_scope is %c; start the job with "
+                       "`cti run`, which needs 1 or less, or have it set to 0",
+                       *scope);
+    return failure("ptrace is refused, by a seccomp filter or a security module");
 }

@@ -1,6 +1,6 @@
-/* What the probe needs from /proc beyond common/proc.h. */
-#ifndef CTI_PROBE_PROCFS_H
-#define CTI_PROBE_PROCFS_H
+/* What our programs on the nodes need from /proc beyond common/proc.h. */
+#ifndef CTI_CLI_PROCFS_H
+#define CTI_CLI_PROCFS_H
 
 #include "common/proc.h"
 
@@ -23,5 +23,8 @@ const char *state_name(pid_t pid);
 
 /* Whether the last part of the path of its executable is one of NAMES. */
 bool executable_is_one_of(pid_t pid, char *const *names);
+
+/* Records why TID could not be traced, and the cure. errno is ESRCH if it has ended. */
+int explain_refusal(pid_t tid);
 
 #endif
