@@ -1,4 +1,4 @@
-# What the command's benchmarks share. Their first argument is the build directory.
+# What the benchmarks share. Their first argument is the build directory.
 # shellcheck shell=bash
 [ $# -ge 1 ] || { sed -n '2,/^set /s/^# \?//p' "$0" >&2; exit 2; }
 bench=$(dirname "$(readlink -f "$0")")
@@ -6,19 +6,32 @@ build=$(readlink -f "$1")
 cluster=$bench/../tests/cluster/cluster
 export CLUSTER=bench$$
 
-# Installs into $shared, and starts a cluster of that many nodes.
+tidy() {
+    [ "$(id -u)" != 0 ] || "$cluster" down
+    rm -rf "$shared"
+}
+
+# Installs into $shared, and starts a cluster of that many nodes, if any.
 prepare() {
     shared=$(mktemp -d /var/tmp/bench.XXXXXX)
-    trap '"$cluster" down; rm -rf "$shared"' EXIT
+    trap tidy EXIT
     cmake --install "$build" --prefix "$shared" >/dev/null
     cmake --install "$build" --prefix "$shared" --component tests >/dev/null
+    cmake --install "$build" --prefix "$shared" --component bench >/dev/null
     chmod -R a+rX "$shared"
     chmod 777 "$shared"
     cd "$shared" || exit
-    "$cluster" up "$1" >/dev/null
+    [ "$1" = 0 ] || "$cluster" up "$1" >/dev/null
 }
 
 median() { sort -g | awk '{values[NR] = $1} END {print values[int((NR + 1) / 2)]}'; }
+
+# Of lines that are a name and numbers, one for each name: the run whose first number is the median.
+medians() {
+    awk '!($1 in order) {order[$1] = NR} {print order[$1], $0}' | sort -k1,1n -k3,3g |
+        awk '{key[NR] = $1; $1 = ""; line[NR] = substr($0, 2); count[key[NR]]++}
+             END {for (i = 1; i <= NR; i += count[key[i]]) print line[i + int(count[key[i]] / 2)]}'
+}
 
 # median_milliseconds RUNS COMMAND... leaves what the last run wrote in the file "output".
 median_milliseconds() {
@@ -33,5 +46,5 @@ median_milliseconds() {
 # Runs the script on standard input in the cluster, with these arguments and the functions above.
 in_cluster() {
     "$cluster" run timeout 1800 bash -euo pipefail -c \
-        "$(declare -f median median_milliseconds; cat)" - "$@" </dev/null
+        "$(declare -f median medians median_milliseconds; cat)" - "$@" </dev/null
 }

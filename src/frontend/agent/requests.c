@@ -14,6 +14,26 @@ struct recall {
     bool failed;
 };
 
+static const char *operation_name(enum operation operation)
+{
+    static const char *const NAMES[OP_COUNT] = {[OP_SETUP] = "the set-up",
+                                                [OP_FIND_RANKS] = "for the ranks",
+                                                [OP_RUN] = "a command",
+                                                [OP_RELEASE] = "the release",
+                                                [OP_SIGNAL] = "a signal",
+                                                [OP_END_RANKS] = "to end the ranks",
+                                                [OP_QUIT] = "to quit",
+                                                [OP_CREATE_SESSION] = "a new session",
+                                                [OP_DESTROY_SESSION] = "to end a session",
+                                                [OP_OFFER] = "an offer",
+                                                [OP_CHUNK] = "a chunk",
+                                                [OP_COMMIT] = "a commit",
+                                                [OP_START_TOOL] = "to start a tool",
+                                                [OP_STOP_TOOL] = "to stop a tool",
+                                                [OP_ASK] = "a question"};
+    return NAMES[operation];
+}
+
 void request_send(struct request *request, struct tree *tree, enum operation operation,
                   struct writer *body, const struct rangeset *nodes, double extra_seconds)
 {
@@ -27,7 +47,7 @@ void request_send(struct request *request, struct tree *tree, enum operation ope
         rangeset_unite(&request->nodes, nodes);
     else
         request->nodes = tree_numbers(tree);
-    log_debug("request %lu is operation %d", (unsigned long)request->id, operation);
+    log_debug("request %lu is %s", (unsigned long)request->id, operation_name(operation));
     branch_forward(&tree->branch, request, &request->nodes);
 }
 
