@@ -76,6 +76,8 @@ target_link_libraries(cti-probe PRIVATE cli_shared commontools_be)
 set_target_properties(cti-probe PROPERTIES INSTALL_RPATH "$ORIGIN/../../lib")
 add_dependencies(cti cti-probe)
 
+add_subdirectory(gdb)
+
 install(FILES cti.1 DESTINATION share/man/man1)
 install(FILES cti.bash DESTINATION share/bash-completion/completions RENAME cti)
 install(TARGETS cti DESTINATION bin)

@@ -21,6 +21,7 @@ static const struct command {
     {"ps", cmd_ps, "List the host, pid, state, CPU time and memory of each rank"},
     {"exec", cmd_exec, "Run a program once on each node of a job"},
     {"signal", cmd_signal, "Send a signal to ranks"},
+    {"gdb", cmd_gdb, "Debug a job from one prompt, with a gdb on each rank"},
     {"doctor", cmd_doctor, "Check that cti works on this system"},
 };
 

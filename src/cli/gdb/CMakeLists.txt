@@ -1,0 +1,15 @@
+pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
+
+# For both ends, and for unit tests.
+add_library(gdb_text STATIC mi.c node/mask.c node/transcript.c)
+target_link_libraries(gdb_text PUBLIC common)
+
+add_library(gdb_command STATIC cmd_gdb.c debugging.c interpret.c prompt.c show.c start.c)
+target_link_libraries(gdb_command PRIVATE cli gdb_text PkgConfig::EDIT m)
+# Ahead of libiberty, which has an xstrdup of its own.
+target_link_libraries(cti PRIVATE gdb_command common)
+
+cti_helper(cti-gdb node/debugger.c node/inspect.c node/main.c node/symbol_cache.c)
+target_link_libraries(cti-gdb PRIVATE gdb_text cli_shared commontools_be)
+set_target_properties(cti-gdb PROPERTIES INSTALL_RPATH "$ORIGIN/../../lib")
+add_dependencies(cti cti-gdb)
