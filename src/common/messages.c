@@ -19,6 +19,8 @@ void put_job_setup(struct writer *writer, const struct job_setup *setup)
     put_text(writer, setup->gate_path);
     put_bytes(writer, setup->gate_image, setup->gate_size);
     put_u32(writer, setup->stopped_at_exec);
+    put_u32(writer, setup->native_barrier);
+    put_u32(writer, setup->killed_with_job);
     put_text(writer, setup->spread_command);
     put_strv(writer, setup->relay_env);
 }
@@ -40,6 +42,8 @@ void get_job_setup(struct reader *reader, struct job_setup *setup)
     setup->gate_path = get_text(reader);
     setup->gate_image = get_bytes(reader, &setup->gate_size);
     setup->stopped_at_exec = get_u32(reader);
+    setup->native_barrier = get_u32(reader);
+    setup->killed_with_job = get_u32(reader);
     setup->spread_command = get_text(reader);
     setup->relay_env = get_strv(reader);
 }

@@ -33,6 +33,8 @@ struct job_setup {
     const char *gate_image; /* if it has a size, the daemon puts it at gate_path */
     size_t gate_size;
     bool stopped_at_exec; /* the launcher stopped the listed ranks before their loader ran */
+    bool native_barrier;  /* the launcher has armed a barrier of its own, which ranks stop in */
+    bool killed_with_job; /* the manager kills the daemons when the job's last rank has ended */
 
     /* See daemon/spread.h. */
     const char *spread_command;

@@ -29,6 +29,7 @@ char *proc_read(pid_t pid, const char *name, size_t *size)
 
 int proc_status(pid_t pid, struct proc_status *status)
 {
+    static const unsigned FORKED_NO_EXEC = 0x40; /* the kernel's PF_FORKNOEXEC */
     AUTO_FREE char *line = proc_read(pid, "stat", NULL);
     /* The name before the state may hold any character. */
     AUTO_STRV char **fields = strv_split(line ? strrchr(line, ')') : NULL, ") ");
@@ -38,6 +39,7 @@ int proc_status(pid_t pid, struct proc_status *status)
     *status = (struct proc_status){.state = fields[0][0],
                                    .parent = (pid_t)strtol(fields[1], NULL, 10),
                                    .session = (pid_t)strtol(fields[3], NULL, 10),
+                                   .only_forked = strtoul(fields[6], NULL, 10) & FORKED_NO_EXEC,
                                    .started = strtoull(fields[19], NULL, 10),
                                    .stack_start = strtoull(fields[25], NULL, 10)};
     return 0;

@@ -9,6 +9,7 @@
 struct proc_status {
     char state;
     pid_t parent, session;
+    bool only_forked;     /* it still runs its parent's program */
     uint64_t started;     /* in clock ticks since boot */
     uint64_t stack_start; /* where exec put argc; 0 without the right to look */
 };

@@ -157,7 +157,10 @@ bool catch_at_exec(struct rank *rank, pid_t pid)
 
 const char *catch_why_stray(const struct rank *rank)
 {
-    if (rank->greeted)
+    struct proc_status status;
+
+    /* A launcher may list a rank that it has forked, ahead of its exec. */
+    if (rank->greeted || proc_status(rank->first, &status) < 0 || status.only_forked)
         return NULL;
     if (!takes_gate(rank->first))
         return "its program is static or set-uid, which this launcher gives no way to hold; put "

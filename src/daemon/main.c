@@ -24,6 +24,7 @@
 #include "daemon/discover.h"
 #include "daemon/intake.h"
 #include "daemon/janitor.h"
+#include "daemon/native.h"
 #include "daemon/uplink.h"
 #include "daemon/workdir.h"
 
@@ -85,6 +86,8 @@ static int handle_setup(struct work *work)
     if ((*job.directory && workdir_claim(job.directory) < 0) ||
         (job.hold != CTI_HOLD_NONE && barrier_start() < 0))
         return -1;
+    if (job.native_barrier)
+        native_start(work->deadline);
     detach_reached(DETACH_WHEN_SET_UP);
     return 0;
 }
@@ -183,8 +186,13 @@ static void serve(void *context)
     detach_reached(DETACH_WHEN_JOINED);
     task_start(stop_with_ranks, NULL);
     enum uplink_end end = uplink_serve(&stop);
+    /* With no agent to sweep up after us, the files go before the job's end can take us. */
+    if (end == UPLINK_AGENT_DEAD && node.job.killed_with_job)
+        workdir_release();
     clean_up(end == UPLINK_AGENT_DEAD && node.job.launched);
     uplink_leave();
+    if (node.job.native_barrier)
+        native_see_out();
 }
 
 /* Before the fork, so that /proc shows it for neither process. */

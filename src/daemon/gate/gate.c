@@ -289,6 +289,15 @@ static void pass_through(const char *self, char *const *arguments)
     }
 }
 
+void gate_hold(void)
+{
+    int saved = errno;
+
+    gate_ask(&gate.place, GATE_HOLDING);
+    leave_no_trace();
+    errno = saved;
+}
+
 static void enter_rank(char *const *arguments)
 {
     char self[PATH_MAX];
@@ -305,14 +314,30 @@ static void enter_rank(char *const *arguments)
         else
             leave_no_trace();
     } else if (gate.place.heir == getpid() || dl_iterate_phdr(is_parallel, NULL)) {
-        gate_ask(&gate.place, GATE_HOLDING);
-        leave_no_trace();
+        if (!gate_postpone_hold())
+            gate_hold();
     } else {
         pass_through(self, arguments);
     }
 }
 
-__attribute__((constructor)) static void gate_main(int count, char **arguments)
+/* Of the launchers that a script runs, the one that removes the ticket is the first. */
+static bool is_later_launcher(char *const *arguments)
+{
+    char **entry = find_variable(environ, TICKET_VARIABLE, strlen(TICKET_VARIABLE));
+    char self[PATH_MAX];
+
+    if (!entry)
+        return false;
+    executable_of(0, self);
+    if (!program_is_launcher(self) || !arguments[1] || !arguments[2])
+        return false;
+    bool later = unlink(*entry + strlen(TICKET_VARIABLE "=")) < 0;
+    remove_variable(entry);
+    return later;
+}
+
+__attribute__((constructor)) static void enter_gate(int count, char **arguments)
 {
     int saved = errno;
 
@@ -322,7 +347,8 @@ __attribute__((constructor)) static void gate_main(int count, char **arguments)
             gate_locate(&gate.place, environ);
         if (gate.place.in_rank)
             enter_rank(arguments);
-        else if (*gate.field[GATE_CONDITION] && condition_subject(environ))
+        else if ((*gate.field[GATE_CONDITION] && condition_subject(environ)) ||
+                 is_later_launcher(arguments))
             leave_no_trace();
         else
             gate.active = true;

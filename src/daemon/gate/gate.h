@@ -52,4 +52,10 @@ void gate_ask(const struct place *place, enum gate_intent intent);
 /* The socket through which the daemon will use a remote shell to HOST, or -1. */
 int gate_reach(const char *host);
 
+/* Waits for the release, and takes the gate out of the environment. */
+void gate_hold(void);
+
+/* Says whether start.c will call gate_hold, after the constructors of all libraries. */
+bool gate_postpone_hold(void);
+
 #endif

@@ -13,6 +13,10 @@
 /* Tells the gate what to do, in the fields below with ';' between them. */
 #define GATE_VARIABLE "CTI_GATE"
 
+/* In a batch script whose launches have no numbers: a file that lasts until the first of them. Only
+ * that one is held. */
+#define TICKET_VARIABLE "CTI_GATE_TICKET"
+
 enum gate_field {
     GATE_TOKEN,          /* names the daemon's socket */
     GATE_HOLDS,          /* "program" or "first": see cti_hold_t */

@@ -11,6 +11,9 @@ bool program_is_shell(const char *path);
 /* A shell, a program that only starts another, or the one that the user named as EXTRA. */
 bool program_is_wrapper(const char *path, const char *extra);
 
+/* mpiexec, or one of its other names. */
+bool program_is_launcher(const char *path);
+
 /* MPI, PMI or SHMEM. */
 bool library_is_parallel(const char *path);
 

@@ -17,7 +17,8 @@
 
 enum {
     NAME_BYTES = 8,
-    KILL_SECONDS = 10
+    KILL_SECONDS = 10,
+    ENDING_SECONDS = 3 /* from the loss of our daemons until their manager shows the end */
 };
 
 static LIST_HEAD(, job) jobs;
@@ -103,6 +104,8 @@ void job_destroy(struct job *job, bool run_on)
     else if (job->barrier_closed && job->wlm->cancel)
         job->wlm->cancel(job);
     daemons_await_end(job, ranks_gone);
+    if (!ranks_gone && job->wlm->sweep)
+        job->wlm->sweep(job);
     if (job->launcher && job->state != JOB_READY && !job->handle)
         launcher_add_words(job, &first_failure);
     launcher_destroy(job->launcher);
@@ -163,6 +166,26 @@ bool job_has_ended(const struct job *job)
            (job->state == JOB_READY && job->marked[RANK_ENDED] == job->rank_count);
 }
 
+bool job_proves_over(struct job *job)
+{
+    AUTO_FREE char *first_failure = xstrdup(error_text());
+    double pause = 0, deadline = now() + (job->killed_with_job ? ENDING_SECONDS : 0);
+
+    while (job->killed_with_job && !job_has_ended(job) && task_pace(&pause, 1, deadline))
+        if (!job->launcher && job->wlm->has_ended(job))
+            job->manager_saw_end = true;
+    error_set("%s", first_failure);
+    return job->killed_with_job && job_has_ended(job);
+}
+
+/* For a request that may end the job before every daemon has answered. */
+static int run_unless_over(struct job *job, enum operation operation, struct writer *body,
+                           const struct rangeset *nodes, double extra_seconds, const char *doing)
+{
+    int result = request_run(job->tree, operation, body, nodes, extra_seconds, doing);
+    return result < 0 && job_proves_over(job) ? 0 : result;
+}
+
 /* Whether all the ranks that we have not seen end are on nodes that we have lost. */
 static bool only_manager_knows(const struct job *job)
 {
@@ -220,7 +243,7 @@ int job_release_barrier(struct job *job)
     put_u32(&body, job->hold == CTI_HOLD_NONE);
     if (job->wlm->before_release)
         job->wlm->before_release(job);
-    return request_run(job->tree, OP_RELEASE, &body, NULL, 0, "release the ranks");
+    return run_unless_over(job, OP_RELEASE, &body, NULL, 0, "release the ranks");
 }
 
 int job_signal(struct job *job, const struct rangeset *ranks, int signal)
@@ -234,10 +257,14 @@ int job_signal(struct job *job, const struct rangeset *ranks, int signal)
     if (job_has_ended(job))
         return failure("job %s has ended", job->id);
 
+    if (signal == SIGCONT && job->continue_releases && job->barrier_closed &&
+        rangeset_size(ranks) == job->rank_count)
+        return job_release_barrier(job);
+
     AUTO_RANGESET struct rangeset nodes = placement_nodes_of(job, ranks);
     put_u32(&body, (uint32_t)signal);
     put_set(&body, ranks);
-    return request_run(job->tree, OP_SIGNAL, &body, &nodes, 0, "signal the ranks");
+    return run_unless_over(job, OP_SIGNAL, &body, &nodes, 0, "signal the ranks");
 }
 
 int job_end(struct job *job, double grace)
@@ -248,8 +275,8 @@ int job_end(struct job *job, double grace)
     if (!job_has_ended(job)) {
         put_double(&body, grace);
         result = startup_await(job) < 0 ? -1
-                                        : request_run(job->tree, OP_END_RANKS, &body, &job->nodes,
-                                                      grace + KILL_SECONDS, "end the ranks");
+                                        : run_unless_over(job, OP_END_RANKS, &body, &job->nodes,
+                                                          grace + KILL_SECONDS, "end the ranks");
     }
     if (!job->launcher)
         return result;

@@ -33,8 +33,9 @@ struct job {
     char *id;
     char *launcher_host;     /* NULL for this one */
     struct rank_probe probe; /* empty where the launcher lists every rank */
-    bool stopped_at_exec;    /* see struct job_setup */
-    double settled_at;       /* from then on, a rank that cannot be found has ended */
+    bool stopped_at_exec, native_barrier, killed_with_job; /* see struct job_setup */
+    bool continue_releases; /* SIGCONT for all ranks opens the barrier */
+    double settled_at;      /* from then on, a rank that cannot be found has ended */
     void *manager_data;
 
     /* Its nodes become known one by one. Each is set up as it comes, and the directory and the id
@@ -91,6 +92,11 @@ void jobs_destroy_all(void);
 void job_register(struct job *job);
 
 bool job_has_ended(const struct job *job);
+
+/* After a failure: whether the cause is that the job is ending, and has taken our daemons with it.
+ * Keeps the failure's message. */
+bool job_proves_over(struct job *job);
+
 int job_release_barrier(struct job *job);
 int job_signal(struct job *job, const struct rangeset *ranks, int signal);
 int job_end(struct job *job, double grace);

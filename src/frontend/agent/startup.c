@@ -100,6 +100,8 @@ static int set_up_nodes(struct job *job, uint32_t first, uint32_t end)
                               .hold = job->hold,
                               .gate_token = job->gate_token,
                               .gate_path = job->gate_path,
+                              .native_barrier = job->native_barrier,
+                              .killed_with_job = job->killed_with_job,
                               .stopped_at_exec = job->stopped_at_exec,
                               .relay_env = job->relay_env};
     const struct node *only = end - first == 1 ? job->tree->numbered[first] : NULL;

@@ -60,11 +60,14 @@ struct wlm {
     /* Has the manager end a job that we started, when its launcher has not. */
     void (*cancel)(struct job *job);
 
+    /* Removes our files from the nodes, when not every daemon has been seen to do so. */
+    void (*sweep)(struct job *job);
+
     void (*destroy)(struct job *job); /* frees job->manager_data */
     void (*shut_down)(void);          /* the agent is about to exit */
 };
 
-extern const struct wlm flux_wlm, local_wlm, mpirun_wlm, slurm_wlm;
+extern const struct wlm flux_wlm, local_wlm, mpirun_wlm, pals_wlm, slurm_wlm;
 
 /* The manager that is forced or found. WHY, unless NULL, receives a sentence to free. */
 const struct wlm *wlm_current(const struct context *context, char **why);
