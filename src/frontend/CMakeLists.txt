@@ -34,6 +34,7 @@ add_library(agent STATIC
   agent/requests.c
   agent/session.c
   agent/startup.c
+  agent/submission.c
   agent/tool.c
   agent/tracee.c
   agent/transfer.c

@@ -8,6 +8,7 @@
 #include "common/hostlist.h"
 #include "common/strv.h"
 #include "common/wlm_name.h"
+#include "frontend/agent/submission.h"
 
 /* In the order in which they are looked for: one that runs inside another comes before it. */
 static const struct wlm *const MANAGERS[] = {
@@ -211,6 +212,7 @@ int wlm_list_jobs(struct job_list *list, const struct context *context)
 
 void wlm_shut_down(void)
 {
+    submissions_abandon_all();
     FOR_EACH_MANAGER (wlm)
         if ((*wlm)->shut_down)
             (*wlm)->shut_down();

@@ -185,5 +185,4 @@ const struct wlm slurm_wlm = {
     .time_left = time_left,
     .cancel = cancel,
     .destroy = destroy,
-    .shut_down = slurm_cancel_unclaimed,
 };

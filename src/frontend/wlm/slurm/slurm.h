@@ -45,6 +45,4 @@ bool slurm_was_submitted(const struct slurm_allocation *allocation);
 /* If the step is one that our batch script holds, makes the job expect its ranks at the gate. */
 void slurm_expect_submitted(struct job *job, const struct slurm_allocation *allocation);
 
-void slurm_cancel_unclaimed(void);
-
 #endif
