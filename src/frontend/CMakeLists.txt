@@ -56,6 +56,16 @@ add_library(agent STATIC
   wlm/mpirun/launch.c
   wlm/mpirun/mpirun.c
 
+  wlm/pals/arguments.c
+  wlm/pals/attach.c
+  wlm/pals/batch.c
+  wlm/pals/daemons.c
+  wlm/pals/launch.c
+  wlm/pals/launchers.c
+  wlm/pals/pals.c
+  wlm/pals/service.c
+  wlm/pals/status.c
+
   wlm/slurm/arguments.c
   wlm/slurm/attach.c
   wlm/slurm/batch.c

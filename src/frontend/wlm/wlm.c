@@ -13,6 +13,7 @@
 /* In the order in which they are looked for: one that runs inside another comes before it. */
 static const struct wlm *const MANAGERS[] = {
     &flux_wlm,
+    &pals_wlm,
     &slurm_wlm,
     &mpirun_wlm,
     &local_wlm,

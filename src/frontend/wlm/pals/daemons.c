@@ -1,0 +1,89 @@
+/* Starting our daemons as tools of the application. palscmd brings back neither output nor status,
+ * so only a daemon's own connection shows that it runs. */
+#include <string.h>
+
+#include "common/log.h"
+#include "common/strv.h"
+#include "common/task.h"
+#include "frontend/agent/daemons.h"
+#include "frontend/wlm/pals/pals.h"
+
+/* After this, absent nodes are sent a copy of the daemon. Those that were only slow ignore it. */
+static const double COPY_AFTER_SECONDS = 0.5;
+
+/* $0 is the installed daemon. The spool may forbid execution, so its copy is only read. */
+static const char FROM_PREFIX[] = "[ ! -x \"$0\" ] || exec \"$@\"";
+static const char FROM_SPOOL[] =
+    "copy=$PALS_SPOOL_DIR/files/$1; shift; [ -x \"$0\" ] || exec \"$@\" <\"$copy\"";
+
+static int start_from_spool(struct job *job, const char *daemon)
+{
+    const struct pals_job *pals = pals_job_of(job);
+    /* palscp skips the first node unless that leads the list. */
+    AUTO_STRV char **absent = strv_copy(STRV(pals->host));
+
+    for (size_t i = 1; i < job->tree->node_count; i++)
+        if (job->tree->nodes[i]->number == NO_NODE)
+            strv_add(&absent, job->tree->nodes[i]->name);
+    AUTO_FREE char *list = strv_join(absent, ",");
+    AUTO_FREE char *output = command_run(
+        STRV("palscp", "-L", list, "-f", daemon, "-d", job->directory_name, job->id), job->own_env);
+    if (tree_is_whole(job->tree))
+        return 0;
+    if (!output)
+        return failure("cannot send our daemon to the nodes of job %s: %s", job->id, error_text());
+    return daemons_start(job,
+                         STRV("palscmd", "-n", pals->host, job->id, "/bin/sh", "-c", FROM_SPOOL,
+                              daemon, job->directory_name),
+                         job->own_env, "");
+}
+
+int pals_start_daemons(struct job *job)
+{
+    struct pals_job *pals = pals_job_of(job);
+    AUTO_FREE char *daemon = installed_path("cti-daemon");
+    const struct tree *tree = job->tree;
+    bool unseen = job->launcher && job->gate_path && strstr(job->gate_path, job->directory_name);
+
+    free(pals->host);
+    pals->host = xstrdup(tree->nodes[0]->name);
+    for (size_t i = 0; i < tree->node_count; i++)
+        strv_add(&pals->hosts, tree->nodes[i]->name);
+    job->killed_with_job = true;
+    if (daemons_start(
+            job, STRV("palscmd", "-n", pals->host, job->id, "/bin/sh", "-c", FROM_PREFIX, daemon),
+            job->own_env, "") < 0)
+        return -1;
+    if (AWAIT(tree->numbered_count == tree->node_count || job_has_ended(job),
+              now() + (unseen ? 0 : COPY_AFTER_SECONDS)))
+        return 0;
+    return start_from_spool(job, daemon);
+}
+
+void pals_remove(char *const *hosts, char *const *paths, char *const *own_env)
+{
+    AUTO_FREE char *list = strv_join(hosts, ","), *count = xformat("%zu", strv_count(hosts));
+    AUTO_STRV char **env = strv_copy(own_env);
+    AUTO_STRV char **argv = strv_copy(STRV("mpiexec", "--hosts", list, "-n", count, "--ppn", "1",
+                                           "--no-vni", "/bin/sh", "-c", "rm -rf \"$@\"", "sh"));
+
+    if (!strv_count(hosts) || !strv_count(paths))
+        return;
+    strv_extend(&argv, paths);
+    pals_plain_launch(&env);
+    AUTO_FREE char *output = command_run(argv, env);
+    if (!output)
+        log_debug("cannot sweep the nodes: %s", error_text());
+}
+
+/* PALS kills an application's tools outright when it ends, and palscmd then has nowhere to run. */
+void pals_sweep(struct job *job)
+{
+    AUTO_STRV char **paths = NULL;
+
+    if (job->directory)
+        strv_add(&paths, job->directory);
+    if (job->gate_path && strstr(job->gate_path, "/" WORKDIR_PREFIX))
+        strv_add(&paths, job->gate_path);
+    pals_remove(pals_job_of(job)->hosts, paths, job->own_env);
+}
