@@ -2,12 +2,7 @@
 
 char *ask_launcher(const char *format, ...)
 {
-    AUTO_FREE char *commands = NULL;
-    va_list arguments;
-    va_start(arguments, format);
-    if (vasprintf(&commands, format, arguments) < 0)
-        abort();
-    va_end(arguments);
+    char *commands = TEXT_OF_ARGUMENTS(format);
     return shell("cd \"$SUITE_LAUNCHERS\"; . ../defaults.sh; . \"./$SUITE_LAUNCHER.sh\"; %s",
                  commands);
 }

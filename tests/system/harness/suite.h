@@ -94,6 +94,18 @@ char *text(const char *format, ...) PRINTF_LIKE(1);
 size_t count_in(const char *text, const char *part);
 int to_int(const char *digits);
 
+/* In a function that takes arguments as printf does, the text that they make. */
+#define TEXT_OF_ARGUMENTS(format)                    \
+    ({                                               \
+        char *made;                                  \
+        va_list arguments;                           \
+        va_start(arguments, format);                 \
+        if (vasprintf(&made, format, arguments) < 0) \
+            abort();                                 \
+        va_end(arguments);                           \
+        (char *)keep(made);                          \
+    })
+
 char *here(const char *name);    /* the full path of NAME in the test's directory */
 char *hidden(const char *name);  /* the same in a directory that the nodes may not see */
 char *program(const char *name); /* one of ours from programs/, where the nodes see it */

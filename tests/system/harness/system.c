@@ -29,13 +29,7 @@ char **keep_list(char **list)
 
 char *text(const char *format, ...)
 {
-    char *result;
-    va_list arguments;
-    va_start(arguments, format);
-    if (vasprintf(&result, format, arguments) < 0)
-        abort();
-    va_end(arguments);
-    return keep(result);
+    return TEXT_OF_ARGUMENTS(format);
 }
 
 size_t count_in(const char *text, const char *part)
@@ -142,12 +136,7 @@ int count_files(const char *pattern)
 /* Success is read from the output, as some tests give up their children's statuses. */
 char *shell(const char *format, ...)
 {
-    AUTO_FREE char *commands = NULL;
-    va_list arguments;
-    va_start(arguments, format);
-    if (vasprintf(&commands, format, arguments) < 0)
-        abort();
-    va_end(arguments);
+    char *commands = TEXT_OF_ARGUMENTS(format);
 
     FILE *stream = GOT(popen(text("(set -e\n%s\n); printf '\\n%%d' $?", commands), "re"));
     char *output = read_stream(stream);
