@@ -142,11 +142,11 @@ int main(int argc, char **argv)
     char **paths = argv + 1;
 
     CHECK(argc >= 4);
+    bool launches = strcmp(argv[2], "launch") == 0;
     while (*paths && strcmp(*paths, "--") != 0)
         paths++;
     if (*paths)
         *paths++ = NULL;
-    bool launches = strcmp(argv[2], "launch") == 0;
 
     before = take_reading();
     cti_app_id_t app =

@@ -40,7 +40,8 @@ struct link *link_local(int fd, const struct link_handlers *handlers, void *cont
 int link_socket(int family);
 
 /* Takes FD, a TCP socket. KEY is hexadecimal text. Messages may be sent at once. */
-struct link *link_secure(int fd, bool dialling, const char *key, const struct link_handlers *handlers, void *context);
+struct link *link_secure(int fd, bool dialling, const char *key,
+                         const struct link_handlers *handlers, void *context);
 
 /* The same for a new connection to ADDRESS, which is numeric. */
 struct link *link_dial(const char *address, int port, const char *key,

@@ -37,6 +37,6 @@ int mpir_read_table(const struct mpir *mpir, struct job *job);
 void mpir_disable_breakpoint(struct mpir *mpir);
 
 /* Lets the launcher run on untraced, and frees *MPIR, which may be NULL. */
-void mpir_finish(struct mpir **mpir);
+void mpir_finish(struct mpir **finished);
 
 #endif
