@@ -1,5 +1,6 @@
 #include "cli/naming.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "cli/demangle.h"
@@ -144,14 +145,22 @@ static void drop_start_up(json_t *frames)
         json_array_remove(frames, json_array_size(frames) - 1);
 }
 
-/* Where MPI is linked into the program, only its names give it away. */
+static bool is_communication_call(const char *name)
+{
+    if (strncmp(name, "MPI_", 4) == 0)
+        return isupper((unsigned char)name[4]) && !isupper((unsigned char)name[5]);
+    if (strncmp(name, "nccl", 4) == 0)
+        return isupper((unsigned char)name[4]);
+    return strncmp(name, "gloo::", 6) == 0;
+}
+
+/* Where MPI, NCCL or Gloo is linked into other code, only its names give it away. */
 static void cut_at_linked_mpi(json_t *frames)
 {
     for (size_t i = json_array_size(frames); i-- > 0;) {
         json_t *frame = json_array_get(frames, i);
-        const char *name = text_or(frame, "function", "");
-        if (strncmp(name, "MPI_", 4) != 0 || flag_of(frame, "cut") || name[4] < 'A' ||
-            name[4] > 'Z' || (name[5] >= 'A' && name[5] <= 'Z'))
+        if (!is_communication_call(text_or(frame, "function", "")) || flag_of(frame, "cut") ||
+            text_of(frame, "language"))
             continue;
         json_object_update_new(frame, json_pack("{snsnsb}", "file", "line", "cut", true));
         while (i-- > 0)

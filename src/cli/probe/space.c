@@ -66,6 +66,14 @@ static struct module *open_region(const struct region *region)
     return module ? module : copy_from_memory(region, path);
 }
 
+/* Their calls poll as MPI's do, and are cut in the same way. */
+static bool is_collectives_library(const char *path)
+{
+    const char *name = basename(path);
+    return strncmp(name, "libnccl.", 8) == 0 || strncmp(name, "librccl.", 8) == 0 ||
+           strncmp(name, "libgloo.", 8) == 0;
+}
+
 static bool may_be_mpi(const char *path)
 {
     const char *name = basename(path);
@@ -93,6 +101,7 @@ static const struct known_module *resolve(struct region *region)
         module && may_be_mpi(module->path) &&
         (!module->image ? module_has_symbol(module, STRV("pmpi_init", "shmem_init"), true)
                         : strncmp(basename(module->path), "libmpi", 6) == 0);
+    region->known->is_mpi |= module && is_collectives_library(module->path);
     return known_modules = region->known;
 }
 
