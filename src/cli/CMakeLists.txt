@@ -1,4 +1,4 @@
-pkg_check_modules(DW REQUIRED IMPORTED_TARGET libdw)
+pkg_check_modules(DW REQUIRED IMPORTED_TARGET libdw>=0.188)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
@@ -66,6 +66,10 @@ cti_helper(cti-probe
   probe/main.c
   probe/node.c
   probe/privileges.c
+  probe/python/calls.c
+  probe/python/interpreter.c
+  probe/python/lines.c
+  probe/python/objects.c
   probe/space.c
   probe/stacks.c
   probe/tracer.c

@@ -215,7 +215,7 @@ static int compare_to_mapping(const void *key, const void *element)
     return (address >= mapping->end) - (address < mapping->start);
 }
 
-static const struct mapping *mapping_at(const struct space *space, uint64_t address)
+const struct mapping *space_mapping_at(const struct space *space, uint64_t address)
 {
     return bsearch(&address, space->mappings, space->mapping_count, sizeof *space->mappings,
                    compare_to_mapping);
@@ -223,7 +223,7 @@ static const struct mapping *mapping_at(const struct space *space, uint64_t addr
 
 bool space_is_code(const struct space *space, uint64_t address)
 {
-    const struct mapping *mapping = mapping_at(space, address);
+    const struct mapping *mapping = space_mapping_at(space, address);
     return mapping && mapping->executable;
 }
 

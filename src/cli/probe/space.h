@@ -34,12 +34,13 @@ struct space {
 struct space *space_read(pid_t pid);
 void space_destroy(struct space *space); /* takes NULL */
 
+const struct mapping *space_mapping_at(const struct space *space, uint64_t address); /* or NULL */
 bool space_is_code(const struct space *space, uint64_t address);
 
 struct place {
     struct module *module; /* NULL for code that is in no file */
     uint64_t offset;
-    bool in_mpi; /* the module is an MPI or SHMEM library */
+    bool in_mpi; /* the module is an MPI, SHMEM, NCCL or Gloo library */
 };
 struct place space_locate(struct space *space, uint64_t address);
 

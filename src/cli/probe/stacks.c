@@ -2,13 +2,13 @@
 
 #include <string.h>
 
+#include "cli/probe/gap.h"
 #include "cli/shared/procfs.h"
 #include "cli/shared/protocol.h"
 #include "common/strv.h"
 
 enum {
-    FRAMES_AT_EACH_END = 512, /* of a stack that is too deep to keep whole */
-    THREADS_AT_ONCE = 256     /* bounds the memory for copies */
+    THREADS_AT_ONCE = 256 /* bounds the memory for copies */
 };
 
 bool is_wrapper(pid_t pid)
@@ -102,21 +102,22 @@ static bool is_aborting(struct space *space, const struct trace *trace, size_t d
 }
 
 static json_t *encode_stack(const struct specimen *specimen, struct space *space,
-                            const struct trace *trace, bool full, bool at_fault)
+                            const struct trace *trace, const struct python_thread *python,
+                            bool full, bool at_fault)
 {
     json_t *stack = json_pack("{s:s}", "event", EVENT_STACK);
     json_t *frames = array_at(stack, "frames");
     size_t call = trace->count; /* the outermost frame in MPI */
+    struct python_weaver weaver = {.thread = python, .trace = trace, .full = full};
 
     for (size_t i = 0; i < trace->count; i++)
         if (place_of(space, trace, i).in_mpi)
             call = i;
     size_t first = full || call == trace->count ? 0 : call;
     for (size_t i = first; i < trace->count; i++) {
-        if (i == first + FRAMES_AT_EACH_END && trace->count - i > FRAMES_AT_EACH_END) {
-            json_array_append_new(frames, json_pack("{s:b}", "gap", true));
-            i = trace->count - FRAMES_AT_EACH_END;
-        }
+        i = skip_middle(frames, i, first, trace->count);
+        if (!python_weave(&weaver, frames, i, place_of(space, trace, i).module))
+            continue;
         bool is_cut = i == call && !full;
         json_t *frame = encode_place(
             is_cut ? mpi_entry(space, trace, i) : place_of(space, trace, i), at_fault && i == 0);
@@ -124,6 +125,7 @@ static json_t *encode_stack(const struct specimen *specimen, struct space *space
             json_object_set_new(frame, is_cut ? "cut" : "mpi", json_true());
         json_array_append_new(frames, frame);
     }
+    python_weave_rest(&weaver, frames);
 
     if (call < trace->count && tracer_process(specimen->pid) && is_aborting(space, trace, call))
         json_object_set_new(stack, "aborting", json_true());
@@ -145,7 +147,12 @@ static json_t *unwind_fault(const struct specimen *specimen, struct space *space
 {
     AUTO_TRACE struct trace trace =
         unwind(space, &(struct snapshot){.registers = fault->registers});
-    return encode_stack(specimen, space, &trace, true, true);
+    AUTO_PYTHON struct python_thread python = {0};
+
+    /* The innermost frame is off the stack if that overflowed. */
+    python_thread_find(&python, space, specimen->tid, trace.frames[trace.count - 1].sp);
+    python_thread_read(&python, trace.frames[0].sp);
+    return encode_stack(specimen, space, &trace, &python, true, true);
 }
 
 json_t *stack_at_fault(const struct specimen *specimen, const struct fault *fault)
@@ -173,16 +180,21 @@ static void note_abort_code(json_t *stack, const struct snapshot *snapshot)
         json_object_set_new(stack, "code", json_integer(strtol(comma + 1, NULL, 10)));
 }
 
+static bool has_moved_since(const struct reading *reading)
+{
+    const struct thread *thread = tracer_thread(reading->tid);
+    return !(thread && thread->stop) && !reading->snapshot.registers.partial;
+}
+
 static void examine(struct specimen *specimen, struct reading *reading, struct space *space,
                     bool full)
 {
     AUTO_TRACE struct trace trace = unwind(space, &reading->snapshot);
     const struct thread *thread = tracer_thread(specimen->tid);
-    bool has_moved = !(thread && thread->stop) && !reading->snapshot.registers.partial;
     bool in_handler = thread && fault_in_progress(thread, &reading->snapshot, &trace);
 
     /* The copy was not enough, so read it again, and keep it still this time. */
-    if (has_moved && (trace.outgrew_copy || in_handler)) {
+    if (has_moved_since(reading) && (trace.outgrew_copy || in_handler)) {
         reading->keep_stopped = true;
         tracer_read(reading, 1);
         if (!reading->taken)
@@ -199,33 +211,69 @@ static void examine(struct specimen *specimen, struct reading *reading, struct s
     }
     if (reading->keep_stopped)
         tracer_resume_thread(specimen->tid);
-    specimen->stack = encode_stack(specimen, space, &trace, full, false);
+    specimen->stack = encode_stack(specimen, space, &trace, &reading->python, full, false);
     note_abort_code(specimen->stack, &reading->snapshot);
+}
+
+/* Python's frames are not on the stack, so they are read while the thread is stopped. That takes a
+ * second stop, since only the first shows that the process has an interpreter. */
+static bool needs_second_stop(struct reading *reading, struct space *space)
+{
+    uint64_t sp = reading->snapshot.registers.general[REGISTER_SP];
+
+    if (reading->python.tid || !python_thread_find(&reading->python, space, reading->tid, sp))
+        return false;
+    if (has_moved_since(reading))
+        return true;
+    python_thread_read(&reading->python, sp);
+    return false;
+}
+
+/* Returns how many of READINGS are to be taken again, and puts them and their SPECIMENS first. */
+static size_t read_round(struct specimen **specimens, struct reading *readings, size_t count,
+                         bool full)
+{
+    struct space *space = NULL;
+    size_t again = 0;
+    pid_t pid = 0;
+
+    tracer_read(readings, count);
+    for (size_t i = 0; i < count; i++) {
+        if (readings[i].pid != pid) {
+            space_destroy(space);
+            space = NULL;
+            pid = readings[i].pid;
+        }
+        if (readings[i].taken && (space || (space = space_read(readings[i].tid)))) {
+            if (needs_second_stop(&readings[i], space)) {
+                specimens[again] = specimens[i];
+                readings[again++] = readings[i];
+                continue;
+            }
+            examine(specimens[i], &readings[i], space, full);
+        }
+        if (readings[i].refusal)
+            specimens[i]->refusal = xstrdup(readings[i].refusal);
+        else if (readings[i].taken && !space && state_letter(readings[i].tid) != 'Z')
+            specimens[i]->refusal =
+                xstrdup("its memory cannot be read, as it has cleared PR_SET_DUMPABLE");
+        reading_clear(&readings[i]);
+    }
+    space_destroy(space);
+    return again;
 }
 
 static void read_batch(struct specimen *specimens, size_t count, bool full)
 {
     AUTO_FREE struct reading *readings = xcalloc(count, sizeof *readings);
-    struct space *space = NULL;
+    AUTO_FREE struct specimen **unread = xcalloc(count, sizeof *unread);
 
-    for (size_t i = 0; i < count; i++)
-        readings[i] = (struct reading){.pid = specimens[i].pid, .tid = specimens[i].tid};
-    tracer_read(readings, count);
     for (size_t i = 0; i < count; i++) {
-        if (i > 0 && specimens[i].pid != specimens[i - 1].pid) {
-            space_destroy(space);
-            space = NULL;
-        }
-        if (readings[i].taken && (space || (space = space_read(specimens[i].tid))))
-            examine(&specimens[i], &readings[i], space, full);
-        if (readings[i].refusal)
-            specimens[i].refusal = xstrdup(readings[i].refusal);
-        else if (readings[i].taken && !space && state_letter(specimens[i].tid) != 'Z')
-            specimens[i].refusal =
-                xstrdup("its memory cannot be read, as it has cleared PR_SET_DUMPABLE");
-        reading_clear(&readings[i]);
+        readings[i] = (struct reading){.pid = specimens[i].pid, .tid = specimens[i].tid};
+        unread[i] = &specimens[i];
     }
-    space_destroy(space);
+    while (count)
+        count = read_round(unread, readings, count, full);
 }
 
 void survey_read(struct survey *survey)

@@ -112,8 +112,12 @@ static struct thread *add_thread(pid_t pid, pid_t tid, struct rank *rank)
 
 static void finish_reading(struct thread *thread)
 {
-    if (thread->reading)
-        thread->reading->pending = false;
+    struct reading *reading = thread->reading;
+
+    if (reading && reading->taken)
+        python_thread_read(&reading->python, reading->snapshot.registers.general[REGISTER_SP]);
+    if (reading)
+        reading->pending = false;
     thread->reading = NULL;
 }
 
@@ -386,6 +390,7 @@ void tracer_read(struct reading *readings, size_t count)
 void reading_clear(struct reading *reading)
 {
     snapshot_clear(&reading->snapshot);
+    python_thread_clear(&reading->python);
     free(reading->refusal);
     reading->refusal = NULL;
 }

@@ -8,6 +8,7 @@
 
 #include <sys/queue.h>
 
+#include "cli/probe/python/calls.h"
 #include "cli/probe/unwind.h"
 
 struct rank;
@@ -47,7 +48,8 @@ struct reading {
 
     bool pending, taken;
     struct snapshot snapshot;
-    char *refusal; /* why it was not taken; NULL if the thread has ended */
+    struct python_thread python; /* read with the snapshot, if it was found before */
+    char *refusal;               /* why it was not taken; NULL if the thread has ended */
 };
 
 struct tracer_hooks {

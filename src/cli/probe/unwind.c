@@ -87,14 +87,14 @@ static bool give_registers(Dwfl_Thread *thread, void *unused)
                                        known->general + first);
 }
 
-static void add_frame(uint64_t pc, bool interrupted)
+static void add_frame(uint64_t pc, uint64_t sp, bool interrupted)
 {
-    *APPEND(current.trace.frames, current.trace.count) = (struct frame){pc, interrupted};
+    *APPEND(current.trace.frames, current.trace.count) = (struct frame){pc, sp, interrupted};
 }
 
 static int take_frame(Dwfl_Frame *state, void *unused)
 {
-    Dwarf_Addr pc;
+    Dwarf_Addr pc, sp = 0;
     bool interrupted;
 
     (void)unused;
@@ -106,7 +106,8 @@ static int take_frame(Dwfl_Frame *state, void *unused)
     }
     if (!interrupted && !space_is_code(current.space, pc - 1))
         return DWARF_CB_ABORT;
-    add_frame(pc, interrupted);
+    dwfl_frame_reg(state, REGISTER_SP, &sp);
+    add_frame(pc, sp, interrupted);
     return current.trace.count < FRAME_COUNT_LIMIT ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
@@ -119,11 +120,11 @@ struct trace unwind(struct space *space, const struct snapshot *snapshot)
 
     current = (struct unwinding){
         .space = space, .snapshot = snapshot, .registers = snapshot->registers, .skip_first = true};
-    add_frame(registers->pc, true);
+    add_frame(registers->pc, registers->general[REGISTER_SP], true);
     if (!space_is_code(space, registers->pc)) {
         if (registers_leave_call(space->pid, registers) < 0 || !space_is_code(space, registers->pc))
             return current.trace;
-        add_frame(registers->pc--, false);
+        add_frame(registers->pc--, registers->general[REGISTER_SP], false);
     }
     if (dwfl_pid(space->dwfl) > 0 ||
         dwfl_attach_state(space->dwfl, NULL, space->pid, &callbacks, NULL))

@@ -18,7 +18,7 @@ int snapshot_take(struct snapshot *snapshot, pid_t tid);
 void snapshot_clear(struct snapshot *snapshot);
 
 struct frame {
-    uint64_t pc;
+    uint64_t pc, sp;
     bool interrupted; /* pc is the next instruction to run, and not a return address */
 };
 

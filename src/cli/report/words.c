@@ -152,7 +152,8 @@ char *words_exited(const json_t *report)
 
 const char *words_function(const json_t *frame)
 {
-    return text_or(frame, "function", flag_of(frame, "gap") ? "[frames left out]" : "??");
+    return text_or(frame, "function",
+                   flag_of(frame, "gap") ? text_or(frame, "note", "[frames left out]") : "??");
 }
 
 static char *words_place(const json_t *frame)

@@ -88,25 +88,41 @@ Elf *module_share_elf(const struct module *module)
 
 static bool starts_with_any(const char *name, char *const *prefixes)
 {
-    for (; name && *prefixes; prefixes++)
+    for (; *prefixes; prefixes++)
         if (strncasecmp(name, *prefixes, strlen(*prefixes)) == 0)
             return true;
     return false;
 }
 
-bool module_has_symbol(const struct module *module, char *const *prefixes, bool defined_only)
+/* Finds the first dynamic symbol that is NAME, or if that is NULL, starts with one of PREFIXES. */
+static bool find_symbol(const struct module *module, const char *name, char *const *prefixes,
+                        bool defined_only, GElf_Sym *symbol)
 {
     GElf_Shdr header;
-    GElf_Sym symbol;
 
     for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
         if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
             continue;
         Elf_Data *table = elf_getdata(section, NULL);
-        for (int i = 0; gelf_getsym(table, i, &symbol); i++)
-            if ((symbol.st_shndx != SHN_UNDEF || !defined_only) &&
-                starts_with_any(elf_strptr(module->elf, header.sh_link, symbol.st_name), prefixes))
+        for (int i = 0; gelf_getsym(table, i, symbol); i++) {
+            const char *its = symbol->st_shndx != SHN_UNDEF || !defined_only
+                                  ? elf_strptr(module->elf, header.sh_link, symbol->st_name)
+                                  : NULL;
+            if (its && (name ? strcmp(its, name) == 0 : starts_with_any(its, prefixes)))
                 return true;
+        }
     }
     return false;
+}
+
+bool module_has_symbol(const struct module *module, char *const *prefixes, bool defined_only)
+{
+    GElf_Sym symbol;
+    return find_symbol(module, NULL, prefixes, defined_only, &symbol);
+}
+
+uint64_t module_export(const struct module *module, const char *name)
+{
+    GElf_Sym symbol;
+    return find_symbol(module, name, NULL, true, &symbol) ? symbol.st_value : 0;
 }

@@ -38,6 +38,9 @@ Elf *module_share_elf(const struct module *module);
 /* Whether any dynamic symbol starts, in any case, with one of PREFIXES. */
 bool module_has_symbol(const struct module *module, char *const *prefixes, bool defined_only);
 
+/* The offset of the dynamic symbol that it defines as NAME, or 0. */
+uint64_t module_export(const struct module *module, const char *name);
+
 /* The name of the ELF symbol that covers OFFSET, or NULL. */
 const char *module_symbol_at(struct module *module, uint64_t offset);
 

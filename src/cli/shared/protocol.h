@@ -18,7 +18,9 @@
  * A stack has frames, innermost first, and any of: thread and program, which name other threads
  * than the main one and other processes than the rank's first; wrapper, for a shell; and aborting,
  * perhaps with a code. A frame is {module, build_id, offset}; the outermost in MPI has "mpi", or
- * "cut" if those inside it were left out; and {gap} stands for the middle of a very deep stack. */
+ * "cut" if those inside it were left out; and {gap} stands for the middle of a very deep stack,
+ * or with a "note", for Python frames that are missing. A Python frame comes with its names, as
+ * {function, file, line, language}. */
 #define EVENT_STACK "stack"
 #define EVENT_STATE "state"     /* state */
 #define EVENT_MISSING "missing" /* reason */
