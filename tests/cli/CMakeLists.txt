@@ -56,6 +56,7 @@ function(cti_cli_tests launcher)
 endfunction()
 
 cti_cli_tests(local usage crashes frames endings commands show runtimes)
+cti_cli_tests(local python)
 cti_cli_tests(slurm commands slurm packaged time_limit)
 cti_cli_tests(flux commands)
 
