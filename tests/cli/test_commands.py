@@ -66,6 +66,11 @@ class Commands(Case):
         result = self.cti("run", *launcher(2, 1), "echo", "fine")
         self.assertEqual((result.stdout, result.stderr), ("fine\nfine\n", ""))
 
+    def test_a_program_that_does_not_exist_is_no_success(self):
+        report = self.run_job(*launcher(2, 1), "no-such-program", status=None)
+        self.assertEqual((report["outcome"], self.result.returncode != 0), ("failure", True))
+        self.assertNotIn("warning", self.result.stderr)
+
     def test_time_out(self):
         report = self.run_job("--timeout=1", *launcher(2, 1), "sleep", "999", status=124)
         self.assertEqual([(g["ranks"], "sleep" in functions(g)[0]) for g in report["groups"]], [("0-1", True)])
