@@ -1,4 +1,5 @@
 /* The calls that choose a manager, and launch or find a job under it. */
+#include <errno.h>
 #include <string.h>
 
 #include "common/files.h"
@@ -92,6 +93,10 @@ static struct job *launch_job(const struct wlm *wlm, struct launch *launch,
     if (job->launcher && job_has_ended(job))
         launch->status = shell_status(job->launcher->child->status);
     job_destroy(job, false);
+    /* Under MPIR, srun exits with 0 when it could not start the program, and not with the errno. */
+    if (launch->status == 0 &&
+        (strstr(error_text(), "execve(): ") || strstr(error_text(), " launch failed: ")))
+        launch->status = ENOENT;
     return NULL;
 }
 
