@@ -84,8 +84,13 @@ int flux_start_daemons(struct job *job, const struct flux_record *record, bool s
 int flux_place_ranks(struct job *job)
 {
     const struct flux_job *flux = flux_job_of(job);
-    AUTO_FREE char *table = command_collect(
-        flux_start(&flux->instance, STRV("job", "hostpids", flux->id)), now() + job->start_seconds);
+    struct command *listing = flux_start(&flux->instance, STRV("job", "hostpids", flux->id));
+    double deadline = now() + job->start_seconds;
+
+    /* It waits for ever for a job whose program could not be started. */
+    if (listing)
+        (void)AWAIT(command_finished(listing) || (job->launcher && job_has_ended(job)), deadline);
+    AUTO_FREE char *table = command_collect(listing, now());
     char *rest = table;
     uint32_t rank = 0;
     pid_t pid;
