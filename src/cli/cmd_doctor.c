@@ -1,4 +1,5 @@
 /* cti doctor: tries each thing that the other commands rely on, on a job of one rank. */
+#include <fcntl.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -61,16 +62,19 @@ static bool fail(const char *topic, const char *text, const char *cure)
 }
 
 /* The arguments that start one rank under the current manager. */
-static char *const *one_rank(void)
+static char **one_rank(void)
 {
-    static char *const srun[] = {"srun", "-n", "1", NULL};
-    static char *const flux[] = {"flux", "run", "-n", "1", NULL};
-    static char *const mpiexec[] = {"mpiexec", "-n", "1", NULL};
+    const char *named = env_value(environ, CTI_LAUNCHER_NAME_ENV_VAR);
     cti_wlm_type_t wlm = cti_current_wlm();
+    const char *usual = wlm == CTI_WLM_SLURM ? "srun" : wlm == CTI_WLM_FLUX ? "flux" : "mpiexec";
+    char **command = NULL;
 
-    if (wlm == CTI_WLM_PALS || wlm == CTI_WLM_SSH)
-        return mpiexec;
-    return wlm == CTI_WLM_SLURM ? srun : wlm == CTI_WLM_FLUX ? flux : srun + 1;
+    if (wlm != CTI_WLM_LOCALHOST)
+        strv_add(&command, named ? named : usual);
+    if (wlm == CTI_WLM_FLUX)
+        strv_add(&command, "run");
+    strv_extend(&command, STRV("-n", "1"));
+    return command;
 }
 
 static bool check_manager(void)
@@ -86,7 +90,8 @@ static bool check_manager(void)
 
 static bool check_launch(struct job *job, const struct doctor_options *options)
 {
-    AUTO_STRV char **command = strv_copy(options->launcher ? options->launcher : one_rank());
+    AUTO_STRV char **command = options->launcher ? strv_copy(options->launcher) : one_rank();
+    AUTO_CLOSE int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
     AUTO_CLOSE int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
     double start = clock_now();
     int status = -1;
@@ -97,8 +102,8 @@ static bool check_launch(struct job *job, const struct doctor_options *options)
                     NULL);
     cti_setCancelDescriptor(options->timeout ? timer : -1);
     progress_begin("waiting for the job to start");
-    cti_app_id_t app = cti_launchCommand((const char *const *)command, CTI_HOLD_PROGRAM, -1, -1, -1,
-                                         NULL, NULL, &status);
+    cti_app_id_t app = cti_launchCommand((const char *const *)command, CTI_HOLD_PROGRAM, nowhere,
+                                         nowhere, -1, NULL, NULL, &status);
     cti_setCancelDescriptor(-1);
 
     AUTO_FREE char *line = strv_join(command, " ");
