@@ -199,25 +199,33 @@ static int await_barrier(struct job *job)
             return -1;
         deadline = now() + job->start_seconds;
     }
+    /* The launcher can hear of a rank's end before we do. What a daemon has to say about that comes
+     * ahead of its answer to anything. */
+    if (!job->fault && !all_held(job) && job_has_ended(job)) {
+        AUTO_WRITER struct writer body = {0};
+        put_u32(&body, false);
+        request_run(job->tree, OP_FIND_RANKS, &body, NULL, 0, "find the ranks");
+    }
     if (job->fault)
         return failure("%s", job->fault);
     if (all_held(job))
         return 0;
     if (job->grows && tree->fault)
         return failure("cannot start our daemon on %s", tree->fault);
-    if (job_has_ended(job))
-        return failure("the job ended before its ranks were held");
-    if (lost_node(tree))
-        return failure("cannot hold the ranks on %s: %s", lost_node(tree)->name,
-                       lost_node(tree)->lost);
-    if (!tree_is_whole(tree))
-        return daemons_report_absent(job);
 
     AUTO_RANGESET struct rangeset late = {0};
     for (uint32_t rank = 0; rank < job->rank_count; rank++)
         if (!placement_has_mark(job, rank, RANK_HELD))
             rangeset_add(&late, rank);
     AUTO_FREE char *who = late.count ? placement_describe(job, &late) : xstrdup("the ranks");
+    if (job_has_ended(job))
+        return failure("the job ended before %s could be held", who);
+    if (lost_node(tree))
+        return failure("cannot hold the ranks on %s: %s", lost_node(tree)->name,
+                       lost_node(tree)->lost);
+    if (!tree_is_whole(tree))
+        return daemons_report_absent(job);
+
     return await_failure("%s did not reach the barrier within %g s; in a script, start the program "
                          "with exec, or if it is slow to load, raise CTI_START_TIMEOUT",
                          who, job->start_seconds);

@@ -46,7 +46,7 @@ TEST(rank_that_never_arrives)
 
 TEST(script_that_starts_no_program)
 {
-    assert_launch_refused(plan(1, 1, write_script("idle", "exit 0")), NULL, "ended");
+    assert_launch_refused(plan(1, 1, write_script("idle", "exit 0")), NULL, "rank 0");
 }
 
 TEST(missing_input_directory_or_descriptor)
