@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "common/memory.h"
+#include "common/proc.h"
 #include "common/task.h"
 
 static LIST_HEAD(, child) living;
@@ -89,9 +90,17 @@ void child_signal(const struct child *child, int signal)
         kill(child->pid, signal);
 }
 
+void child_continue(const struct child *child)
+{
+    struct proc_status status;
+
+    if (proc_status(child->pid, &status) == 0 && status.state == 'T')
+        child_signal(child, SIGCONT);
+}
+
 bool child_terminate(const struct child *child, double deadline)
 {
     child_signal(child, SIGTERM);
-    child_signal(child, SIGCONT);
+    child_continue(child);
     return AWAIT(child->ended, deadline);
 }

@@ -29,7 +29,10 @@ void child_release(struct child *child);
 /* Does nothing once the child has ended, when its pid may be another's. */
 void child_signal(const struct child *child, int signal);
 
-/* Sends SIGTERM, and SIGCONT in case it is stopped. Says whether it ended by the deadline. */
+/* Sends SIGCONT only if it is stopped, since launchers pass each on, and print a line about it. */
+void child_continue(const struct child *child);
+
+/* Sends SIGTERM, and continues it. Says whether it ended by the deadline. */
 bool child_terminate(const struct child *child, double deadline);
 
 #endif

@@ -95,7 +95,10 @@ void job_destroy(struct job *job, bool run_on)
     users_expel(&job->users);
     sessions_free(job);
 
-    bool ranks_gone = dismiss_daemons(job, ends) && job->state == JOB_READY;
+    /* Under an mpirun no rank starts unknown to us, and a signal would cut its last words short. */
+    bool ranks_known =
+        job->state == JOB_READY || (job->probe.has_relays && tree_is_whole(job->tree));
+    bool ranks_gone = dismiss_daemons(job, ends) && ranks_known;
     /* A daemon that is still on its way is now refused, and leaves. */
     tree_destroy(job->tree);
     job->tree = NULL;

@@ -123,11 +123,8 @@ void launcher_await_output(struct launcher *launcher)
 void launcher_end(struct job *job, bool ranks_gone)
 {
     const struct child *child = job->launcher->child;
-    struct proc_status status;
 
-    /* srun prints a line for every SIGCONT, so only a stopped launcher gets one. */
-    if (proc_status(child->pid, &status) == 0 && status.state == 'T')
-        child_signal(child, SIGCONT);
+    child_continue(child);
     bool ended = AWAIT(child->ended, now() + (ranks_gone ? NOTICE_SECONDS : 0)) ||
                  child_terminate(child, now() + TERMINATE_SECONDS);
     /* A launcher that was killed has not told its manager. */
