@@ -55,6 +55,43 @@ void rank_probe_clear(struct rank_probe *probe)
     strv_clear(&probe->size_variables);
 }
 
+void put_survey(struct writer *writer, const struct survey *survey)
+{
+    put_u32(writer, (uint32_t)survey->launcher);
+    put_strv(writer, survey->contact);
+    put_strv(writer, survey->hosts);
+    put_strv(writer, survey->shell);
+    put_strv(writer, survey->callers);
+    put_strv(writer, survey->allocation);
+    put_u32(writer, survey->awaits_relay);
+    put_u32(writer, survey->ranks);
+    put_u32(writer, survey->size);
+    put_u32(writer, survey->nameless);
+}
+
+void get_survey(struct reader *reader, struct survey *survey)
+{
+    survey->launcher = (pid_t)get_u32(reader);
+    survey->contact = get_strv(reader);
+    survey->hosts = get_strv(reader);
+    survey->shell = get_strv(reader);
+    survey->callers = get_strv(reader);
+    survey->allocation = get_strv(reader);
+    survey->awaits_relay = get_u32(reader);
+    survey->ranks = get_u32(reader);
+    survey->size = get_u32(reader);
+    survey->nameless = get_u32(reader);
+}
+
+void survey_clear(struct survey *survey)
+{
+    strv_clear(&survey->contact);
+    strv_clear(&survey->hosts);
+    strv_clear(&survey->shell);
+    strv_clear(&survey->callers);
+    strv_clear(&survey->allocation);
+}
+
 void put_offer(struct writer *writer, const struct offer *offer)
 {
     put_u32(writer, offer->kind);

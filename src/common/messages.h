@@ -45,6 +45,23 @@ void put_job_setup(struct writer *writer, const struct job_setup *setup);
 void get_job_setup(struct reader *reader, struct job_setup *setup);
 void rank_probe_clear(struct rank_probe *probe);
 
+/* What a node has found of a running mpirun's job: see daemon/survey.h. */
+struct survey {
+    pid_t launcher;    /* on its own host; else 0 */
+    char **contact;    /* texts that are all in the relay_contact of this job's relays */
+    char **hosts;      /* those to which remote shells run from here */
+    char **shell;      /* such a shell's words before the host */
+    char **callers;    /* the addresses of hosts to which none runs any more */
+    char **allocation; /* empty, or a Slurm job's number and those of its nodes that have relays */
+    bool awaits_relay;
+    uint32_t ranks, size;
+    uint32_t nameless; /* processes that should be ranks, and do not show a number */
+};
+
+void put_survey(struct writer *writer, const struct survey *survey);
+void get_survey(struct reader *reader, struct survey *survey);
+void survey_clear(struct survey *survey);
+
 enum offer_kind {
     OFFER_FILE,
     OFFER_DEPENDENCY, /* a file that a link to the node's own copy can stand for */

@@ -42,6 +42,7 @@ enum operation {
     OP_SETUP,           /* struct job_setup; part: the node's name, its (rank, pid) pairs */
     OP_FIND_RANKS,      /* whether to search; part: pairs. Done: size, pairs. Replies: programs */
     OP_SETTLE,          /* the job's id and directory, where the setup had none */
+    OP_SURVEY,          /* a token, the contact; part: the launcher's pid. Done: struct survey */
     OP_RUN,             /* argv. Done: its output */
     OP_RELEASE,         /* whether to forget that the ranks were held */
     OP_SIGNAL,          /* signal, ranks */

@@ -19,6 +19,12 @@ enum {
     OUTPUT_LIMIT = 1 << 20
 };
 
+const char *remote_host_name(const char *host)
+{
+    const char *at = strrchr(host, '@');
+    return at ? at + 1 : host;
+}
+
 static long socket_read(void *context, void *data, size_t size, double deadline)
 {
     int fd = *(int *)context;

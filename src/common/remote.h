@@ -9,6 +9,9 @@
 
 #define REMOTE_SHELL "/bin/sh"
 
+/* HOST without any USER@ before it. */
+const char *remote_host_name(const char *host);
+
 /* Both functions wait until DEADLINE at most. read gives 0 at the end. */
 struct remote_shell {
     long (*read)(void *context, void *data, size_t size, double deadline);

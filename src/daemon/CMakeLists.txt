@@ -15,6 +15,7 @@ install(TARGETS gate LIBRARY DESTINATION ${CTI_LIBEXEC})
 
 cti_helper(cti-daemon
   barrier.c
+  callers.c
   catch.c
   channel.c
   detach.c
@@ -26,6 +27,7 @@ cti_helper(cti-daemon
   ranks.c
   sessions.c
   spread.c
+  survey.c
   tools.c
   uplink.c
   workdir.c

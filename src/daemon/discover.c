@@ -44,6 +44,14 @@ static bool read_number(char *const *env, char *const *names, uint32_t *number)
     return false;
 }
 
+bool discover_number(char *const *env, uint32_t *rank)
+{
+    if (!read_number(env, node.job.probe.rank_variables, rank))
+        return false;
+    read_number(env, node.job.probe.size_variables, &job_size);
+    return true;
+}
+
 static bool matches_probe(pid_t pid, uint32_t *rank)
 {
     const struct rank_probe *probe = &node.job.probe;
@@ -52,10 +60,7 @@ static bool matches_probe(pid_t pid, uint32_t *rank)
     for (char *const *mark = probe->marks; env && *mark; mark++)
         if (!has_mark(env, *mark))
             return false;
-    if (!read_number(env, probe->rank_variables, rank))
-        return false;
-    read_number(env, probe->size_variables, &job_size);
-    return true;
+    return discover_number(env, rank);
 }
 
 static int by_age(const void *a, const void *b)

@@ -12,4 +12,7 @@ void discover_programs(void);
 
 int handle_find_ranks(struct work *work);
 
+/* The rank that an environment shows, by the probe's variables. Notes the job's size too. */
+bool discover_number(char *const *env, uint32_t *rank);
+
 #endif

@@ -25,6 +25,7 @@
 #include "daemon/intake.h"
 #include "daemon/janitor.h"
 #include "daemon/native.h"
+#include "daemon/survey.h"
 #include "daemon/uplink.h"
 #include "daemon/workdir.h"
 
@@ -124,6 +125,7 @@ static int handle(enum operation operation, struct work *work)
         [OP_SETUP] = handle_setup,
         [OP_FIND_RANKS] = handle_find_ranks,
         [OP_SETTLE] = handle_settle,
+        [OP_SURVEY] = handle_survey,
         [OP_RUN] = handle_run,
         [OP_RELEASE] = handle_release,
         [OP_SIGNAL] = handle_signal,

@@ -59,7 +59,7 @@ static void run_errand(void *context)
 
 int spread_to(const char *host, pid_t shell)
 {
-    const char *name = strchr(host, '@') ? strrchr(host, '@') + 1 : host;
+    const char *name = remote_host_name(host);
     int ends[2];
 
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {

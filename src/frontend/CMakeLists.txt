@@ -55,6 +55,9 @@ add_library(agent STATIC
   wlm/mpirun/family.c
   wlm/mpirun/launch.c
   wlm/mpirun/mpirun.c
+  wlm/mpirun/ssh.c
+  wlm/mpirun/ssh_session.c
+  wlm/mpirun/ssh_settings.c
 
   wlm/pals/arguments.c
   wlm/pals/attach.c
@@ -74,7 +77,7 @@ add_library(agent STATIC
   wlm/slurm/slurm.c
   wlm/slurm/step.c
 )
-target_link_libraries(agent PUBLIC gate_rules cti_elf loop cti_archive cti_json)
+target_link_libraries(agent PUBLIC gate_rules cti_elf cti_ssh loop cti_archive cti_json)
 
 cti_helper(cti-agent agent/main.c)
 target_link_libraries(cti-agent PRIVATE agent)

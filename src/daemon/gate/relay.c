@@ -51,11 +51,20 @@ size_t relay_argument(char *const *argv)
         for (size_t i = 2; argv[i]; i++) {
             if (!found && names_program(argv[i], relay->name))
                 found = i;
-            else if (found && strcmp(argv[i], relay->option) == 0)
+            else if (found && strcmp(argv[i], relay->option) == 0 && argv[i + 1])
                 return found;
         }
     }
     return 0;
+}
+
+const char *relay_contact(char *const *argv)
+{
+    for (; *argv; argv++)
+        for (size_t i = 0; i < COUNT_OF(RELAYS); i++)
+            if (strcmp(*argv, RELAYS[i].option) == 0)
+                return argv[1];
+    return NULL;
 }
 
 bool relay_is_through_slurm(char *const *argv)

@@ -14,6 +14,9 @@ bool program_may_be_mpirun(const char *path);
  * else 0. In a remote shell's command, the host is the argument before that. */
 size_t relay_argument(char *const *argv);
 
+/* What such a command, or a relay's own, tells the relay about where its launcher is; or NULL. */
+const char *relay_contact(char *const *argv);
+
 /* Whether such a command leaves the nodes to Slurm. */
 bool relay_is_through_slurm(char *const *argv);
 

@@ -12,11 +12,7 @@
 
 /* In the order in which they are looked for: one that runs inside another comes before it. */
 static const struct wlm *const MANAGERS[] = {
-    &flux_wlm,
-    &pals_wlm,
-    &slurm_wlm,
-    &mpirun_wlm,
-    &local_wlm,
+    &flux_wlm, &pals_wlm, &slurm_wlm, &mpirun_wlm, &local_wlm,
 };
 
 #define FOR_EACH_MANAGER(wlm) \
@@ -187,11 +183,11 @@ char *wlm_resolve(const struct wlm **wlm, const char *job, const struct context 
             *wlm = list.jobs[0].wlm;
         return id;
     }
-    /* A job on this machine alone can be listed under any manager, so its id must work too. */
-    if (!*wlm && local_wlm.list(&list, context) == 0)
+    /* Jobs that need no manager can be listed under any, so their ids must work too. */
+    if (!*wlm && local_wlm.list(&list, context) == 0 && mpirun_wlm.list(&list, context) == 0)
         for (size_t i = 0; i < list.count; i++)
             if (strcmp(list.jobs[i].id, job) == 0)
-                *wlm = &local_wlm;
+                *wlm = list.jobs[i].wlm;
     if (!*wlm)
         *wlm = wlm_current(context, NULL);
     return *wlm ? xstrdup(job) : NULL;

@@ -60,9 +60,10 @@ static int use_installed_gate(struct launch *launch)
 static int start_first_daemons(struct job *job, struct launch *launch)
 {
     const struct node *own = mpirun_start_own_daemon(job, launch->env);
-    const char *allocation = env_value(launch->env, "SLURM_JOB_NODELIST");
+    const char *number = env_value(launch->env, "SLURM_JOB_ID");
+    const char *nodes = env_value(launch->env, "SLURM_JOB_NODELIST");
 
-    if (!own || (allocation && mpirun_start_in_allocation(job, launch->env, allocation) < 0) ||
+    if (!own || (number && nodes && mpirun_start_in_allocation(job, number, nodes) < 0) ||
         startup_set_up(job) < 0)
         return -1;
     return own->fault[0] ? use_installed_gate(launch) : 0;

@@ -27,17 +27,26 @@ struct node *mpirun_start_own_daemon(struct job *job, char *const *env)
     return node;
 }
 
-int mpirun_start_in_allocation(struct job *job, char *const *env, const char *nodes)
+int mpirun_start_in_allocation(struct job *job, const char *number, const char *nodes)
 {
-    const char *number = env_value(env, "SLURM_JOB_ID");
     AUTO_STRV char **names = NULL;
 
-    if (!number)
-        return 0;
     if (hostlist_expand(&names, nodes) < 0)
         return -1;
     slurm_job_of(job)->job = (uint32_t)strtoul(number, NULL, 10);
     return slurm_start_daemons(job, names, -1);
+}
+
+char *mpirun_split_id(const char *id, pid_t *pid)
+{
+    const char *colon = strrchr(id, ':');
+    char *end = NULL;
+    long number = colon && colon > id ? strtol(colon + 1, &end, 10) : 0;
+
+    if (number <= 0 || number > INT32_MAX || *end)
+        return NULL;
+    *pid = (pid_t)number;
+    return xstrndup(id, (size_t)(colon - id));
 }
 
 static char *find_program(const char *name, const struct context *context)
@@ -122,7 +131,8 @@ static int list(struct job_list *jobs, const struct context *context)
 /* Of a launcher on another host nothing is known once the daemons are lost. */
 static bool has_ended(struct job *job)
 {
-    pid_t pid = (pid_t)strtol(strrchr(job->id, ':') + 1, NULL, 10);
+    pid_t pid = 0;
+    free(mpirun_split_id(job->id, &pid));
     AUTO_FREE char *program = job->launcher_host ? NULL : proc_executable(pid);
 
     return !job->launcher_host && (!program || !program_may_be_mpirun(program));

@@ -14,8 +14,11 @@ void mpirun_name_variables(struct rank_probe *probe);
 /* Starts a daemon on this host, unless it has one. ENV is the launcher's. */
 struct node *mpirun_start_own_daemon(struct job *job, char *const *env);
 
-/* Starts daemons through Slurm, on those NODES of the allocation in ENV that have none. */
-int mpirun_start_in_allocation(struct job *job, char *const *env, const char *nodes);
+/* Starts daemons through Slurm, on those NODES of the job with that NUMBER that have none. */
+int mpirun_start_in_allocation(struct job *job, const char *number, const char *nodes);
+
+/* The host of an id, or NULL if it is none. */
+char *mpirun_split_id(const char *id, pid_t *pid);
 
 /* family.c */
 
