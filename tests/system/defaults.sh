@@ -49,6 +49,7 @@ hide_prefix=no
 
 # shape NODES PER_NODE prints the launcher's options for that many ranks on that many nodes.
 shape() { :; }
+further_shape() { shape "$@"; } # for a program after a ":"
 
 # Prints a line for each job that the user has under the manager, the same for as long as it lasts.
 list_jobs() { :; }

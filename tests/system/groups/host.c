@@ -81,7 +81,12 @@ TEST(masks_and_ignored_signals_are_not_passed_on)
     OK(cti_execToolDaemon(new_manifest(job), "cp", LIST("/proc/self/status", here("tool")), NULL));
     EVENTUALLY(strstr(read_file("tool"), "SigCgt"));
     assert_contains(read_file("tool"), clean);
-    assert_contains(on_nodes(job, "cat /proc/$PIDS/status"), clean);
+    char *rank = on_nodes(job, "cat /proc/$PIDS/status");
+    assert_contains(rank, "SigBlk:\t0000000000000000\n");
+    /* Hydra has its ranks ignore this one, whoever starts it. */
+    unsigned long long ignored =
+        strtoull(GOT(strstr(rank, "SigIgn:")) + strlen("SigIgn:"), NULL, 16);
+    assert_int_equal(ignored & ~(1ULL << (SIGTTIN - 1)), 0);
     release(job);
 }
 

@@ -12,7 +12,8 @@ void plan_more(struct job *job, int nodes, int per_node, const char *command)
 
     AUTO_STRV char **words = NULL;
     if (nodes > 0)
-        OK(strv_add_words(&words, ask_launcher("shape %d %d", nodes, per_node)));
+        OK(strv_add_words(
+            &words, ask_launcher("%sshape %d %d", job->argv ? "further_" : "", nodes, per_node)));
     OK(strv_add_words(&words, command));
 
     char **argv = strv_copy(job->argv);

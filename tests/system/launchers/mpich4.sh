@@ -4,3 +4,4 @@
 launcher=/usr/bin/mpiexec.hydra
 mpi_programs=@rank-mpich
 hydra
+groups="$groups mpirun_ssh"
