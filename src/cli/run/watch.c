@@ -350,15 +350,20 @@ static void begin(struct watch *watch)
     watch->inquiry = watch->started + first_inquiry_seconds;
 }
 
+static void leave(const struct watch *watch)
+{
+    if (watch->job->probe)
+        json_decref(
+            probe_ask(watch->job, NULL, json_pack("{s:s}", "ask", ASK_LEAVE), leave_seconds));
+}
+
 /* Ranks that crashed go first, so that they dump core and the launcher learns of them. */
 static int end_job(struct watch *watch)
 {
     int status = -1;
 
     progress_begin("ending the job");
-    if (watch->job->probe)
-        json_decref(
-            probe_ask(watch->job, NULL, json_pack("{s:s}", "ask", ASK_LEAVE), leave_seconds));
+    leave(watch);
     if (cti_endApp(watch->job->app, watch->options->grace) != 0 ||
         cti_waitApp(watch->job->app, 0, &status) != 0)
         complain("%s", cti_error_str());
@@ -388,8 +393,15 @@ static int conclude(struct watch *watch)
     }
     take_notices(watch);
     evidence->job_succeeded = evidence->launcher_status == 0;
-    if (!evidence->job_succeeded || watch->reviewed || watch->held.count)
+    /* Hydra exits as soon as it has sent its kills, so ranks can outlive their launcher. */
+    bool some_remain =
+        rangeset_size(&watch->ended) < (size_t)watch->job->rank_count && !watch->loss;
+    if (some_remain && !watch->reviewed)
+        read_ranks(watch, true);
+    else if (!evidence->job_succeeded || watch->reviewed || watch->held.count)
         name_evidence(watch);
+    if (some_remain || watch->held.count)
+        leave(watch);
     json_auto_t *report = current_report(watch);
     if (time_is_up(watch) && !evidence->job_succeeded &&
         !json_array_size(json_object_get(report, "failures")))
