@@ -13,4 +13,4 @@ def solve(world):
 
 
 os.write(1, b"ready\n")
-(exchange if MPI.COMM_WORLD.rank == 1 else solve)(MPI.COMM_WORLD)  # <module>
+(exchange if MPI.COMM_WORLD.rank == 1 else solve)(MPI.COMM_WORLD)  # module
