@@ -43,8 +43,18 @@ median_milliseconds() {
     done | median
 }
 
+# measure NAME RUNS WORD COUNT COMMAND... insists that WORD is in COUNT lines of the output.
+# It prints the time, and its ratio to the first that was measured.
+measure() {
+    milliseconds=$(median_milliseconds "$2" "${@:5}")
+    [ "$(grep -c "$3" output)" = "$4" ] || { cat output; exit 1; }
+    ours=${ours:-$milliseconds}
+    awk -v name="$1" -v t="$milliseconds" -v ours="$ours" \
+        'BEGIN {printf "%-22s %9.1f ms %7.1fx\n", name, t, t / ours}'
+}
+
 # Runs the script on standard input in the cluster, with these arguments and the functions above.
 in_cluster() {
     "$cluster" run timeout 1800 bash -euo pipefail -c \
-        "$(declare -f median medians median_milliseconds; cat)" - "$@" </dev/null
+        "$(declare -f median medians median_milliseconds measure; cat)" - "$@" </dev/null
 }
