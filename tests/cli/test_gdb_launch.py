@@ -1,0 +1,23 @@
+"""`cti gdb` under each launcher."""
+import os
+import shutil
+
+from gdb_harness import DEBUGGEE, GdbCase, at
+from harness import launcher, needs
+
+
+@needs("gdb")
+class Launch(GdbCase):
+    def test_one_trace_for_sixteen_ranks(self):
+        output = self.batch(["break main", "continue", "bt"], "--", *launcher(4, 4), DEBUGGEE)
+        self.assertRegex(output.splitlines()[-1], rf"^\[0-15\] #0  main \(argc=1, argv=0x\.\.\.\) at .*{at('main')}$")
+        self.assertEqual(output.count("#0"), 1)
+        self.assertNotIn("finished", output)
+
+    def test_a_gdb_that_the_nodes_lack_is_sent(self):
+        ours = shutil.copy(shutil.which("gdb"), f"{os.environ['SUITE_HIDDEN']}/hidden-gdb")
+        output = self.batch(["break work", "continue", "print round", "continue"], "--gdb", ours,
+                            "--", *launcher(2, 1), DEBUGGEE)
+        self.assertIn("[0-1] $1 = 0\n", output)
+        self.assertIn("[0-1] [Inferior 1 (process ...) exited normally]\n", output)
+        self.assertEqual(output.count("finished"), 2)
