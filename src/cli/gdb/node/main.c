@@ -78,8 +78,10 @@ static void start_debuggers(const struct rangeset *ranks)
             node.scout = debugger;
         AUTO_STRV char **command = gdb_command(debugger != node.scout);
         debugger_start(debugger, command, node.directory);
-        if (debugger == node.scout && has_gdb(debugger))
-            debugger_attach(debugger, node.held);
+    }
+    if (node.scout && node.scout->phase == PHASE_STARTING) {
+        symbol_cache_unpack(node.scout->pid);
+        debugger_attach(node.scout, node.held);
     }
 }
 
