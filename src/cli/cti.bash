@@ -19,6 +19,7 @@ _cti() {
         : # the job's own words, for which the shell offers files
     elif [[ $word == -* ]]; then
         choices=$("$cti" "$command" --help 2>/dev/null | sed -n 's/^ *\(-., \)\?\(--[a-z-]*\).*/\2/p')
+        [ "$command" != gdb ] || choices+=" -ex"
     elif [[ $command == run && $previous != --report && $previous != -n ]]; then
         for previous in srun mpiexec mpirun oshrun aprun flux; do
             command -v "$previous" >/dev/null && choices+=" $previous"
