@@ -4,7 +4,7 @@ import re
 import signal
 
 from gdb_harness import DEBUGGEE, GdbCase, at
-from harness import CTI, eventually, needs
+from harness import CTI, eventually, members, needs
 
 
 def status_of(pid, name):
@@ -52,7 +52,7 @@ class Launched(GdbCase):
     def test_a_script_with_blocks(self):
         script = "# x\r\nbreak work\r\n\r\ncommands\r\nif round == 0\r\necho in work\\n\r\nend\r\ncontinue\r\nend\r\nc"
         output = self.cti("gdb", "-n", "2", "--", DEBUGGEE, input=script).stdout
-        self.assertIn("[0-1] in work\n", output)
+        self.assertEqual(members(",".join(re.findall(r"\[(.*)\] in work\n", output))), {0, 1})
         self.assertEqual(output.count("finished"), 2)
 
     def test_machine_interface(self):
