@@ -23,6 +23,15 @@ enum {
 
 static LIST_HEAD(, job) jobs;
 
+/* A daemon says this only once all of its ranks have. */
+static void note_ended(struct job *job, const struct rangeset *ranks)
+{
+    placement_mark(job, ranks, RANK_ENDED);
+    RANGESET_FOREACH (rank, ranks)
+        if ((size_t)rank < job->rank_count && job->ranks[rank].node)
+            job->ranks[rank].node->finished = true;
+}
+
 static void on_notices(const struct fold *notices, void *context)
 {
     struct job *job = context;
@@ -31,7 +40,7 @@ static void on_notices(const struct fold *notices, void *context)
         if (entry->value.kind == NOTICE_HELD || entry->value.kind == NOTICE_NOT_HELD)
             startup_take_notice(job, entry);
         else if (entry->value.kind == NOTICE_RANKS_ENDED)
-            placement_mark(job, &entry->set, RANK_ENDED);
+            note_ended(job, &entry->set);
         else
             tools_take_notice(job, entry);
     }

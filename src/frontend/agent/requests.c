@@ -188,6 +188,11 @@ int request_await(struct request *request, struct tree *tree)
     }
 }
 
+static bool has_retired(const struct node *node)
+{
+    return node->lost && node->finished;
+}
+
 int results_check(const struct fold *results, enum result kind, const struct tree *tree,
                   const char *doing)
 {
@@ -199,7 +204,13 @@ int results_check(const struct fold *results, enum result kind, const struct tre
     FOLD_FOREACH (entry, results) {
         if (entry->value.kind != kind || strv_count(faults) == FAULTS_SHOWN)
             continue;
-        AUTO_STRV char **names = tree_names(tree, &entry->set);
+        AUTO_RANGESET struct rangeset nodes = {0};
+        RANGESET_FOREACH (number, &entry->set)
+            if (kind != RESULT_ABSENT || !has_retired(tree->numbered[number]))
+                rangeset_add(&nodes, (uint32_t)number);
+        if (!nodes.count)
+            continue;
+        AUTO_STRV char **names = tree_names(tree, &nodes);
         AUTO_FREE char *hosts =
             strv_count(names) > 8 ? hostlist_compress(names) : strv_join(names, ",");
         strv_addf(&faults, "on %.300s: %s", hosts, entry->value.data);

@@ -22,6 +22,7 @@ struct node {
     char *fault[PLACES_LIMIT];
 
     struct rangeset ranks;
+    bool finished;  /* they have all ended, so a manager may end our daemon too */
     bool asked_for; /* for a back end that starts its daemons in several goes */
 
     struct tree *tree;
