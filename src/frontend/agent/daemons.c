@@ -104,7 +104,8 @@ char *daemons_list_file(struct job *job, char *const *names)
 
 static bool wants_daemon(const struct daemon_start *start)
 {
-    return !start->fed && strstr(capture_text(&start->command->out), DAEMON_WANTED);
+    return !start->fed && (strstr(capture_text(&start->command->out), DAEMON_WANTED) ||
+                           strstr(capture_text(&start->command->err), DAEMON_WANTED));
 }
 
 static bool has_failed(const struct daemon_start *start)
