@@ -75,9 +75,17 @@ char **flux_run_arguments(char *const *arguments, bool whole, const char *preloa
     return list;
 }
 
+bool flux_is_submitting(char *const *command)
+{
+    for (size_t i = 0; i < 3 && command && command[i]; i++)
+        if (strcmp(basename(command[i]), "flux-run.py") == 0)
+            return true;
+    return false;
+}
+
 const char *flux_attached_job(char *const *command)
 {
-    if (strv_count(command) < 3 || strcmp(basename(command[0]), "flux-job") != 0 ||
+    if (strv_count(command) < 3 || !strv_contains(STRV("flux-job", "job"), basename(command[0])) ||
         strcmp(command[1], "attach") != 0)
         return NULL;
     for (command += 2; *command; command++) {

@@ -11,7 +11,10 @@
 char **flux_run_arguments(char *const *arguments, bool whole, const char *preload,
                           const char *gate);
 
-/* The job in the command line of a `flux job attach`, which `flux run` turns into; else NULL. */
+/* Whether it is the command line of a `flux run` that has yet to turn into what follows. */
+bool flux_is_submitting(char *const *command);
+
+/* The job in the command line of a `flux job attach`, or else NULL. */
 const char *flux_attached_job(char *const *command);
 
 #endif

@@ -8,18 +8,50 @@
 #include "frontend/agent/placement.h"
 #include "frontend/wlm/flux/flux.h"
 
-/* Waits for an event in one of the job's logs. If it never comes, the job's record says why. */
-static int await_event(const struct flux_job *flux, const char *log, const char *event,
-                       double deadline)
+struct survey {
+    struct flux_record record;
+    bool is_instance, started, some_ended;
+};
+
+static void survey_clear(struct survey *survey)
+{
+    flux_record_clear(&survey->record);
+}
+
+/* All at once, since for a nested instance each question may cost an SSH connection. A job has no
+ * log of its execution until it runs. */
+static int take_survey(const struct flux_job *flux, const char *name, struct survey *survey)
+{
+    double deadline = now() + COMMAND_SECONDS;
+    struct command *asking_jobspec =
+        flux_start(&flux->instance, STRV("job", "info", "--", name, "jobspec"));
+    struct command *asking_log =
+        flux_start(&flux->instance, STRV("job", "eventlog", "--format=json",
+                                         "--path=guest.exec.eventlog", "--", name));
+
+    if (flux_look_up(&flux->instance, name, &survey->record) < 0) {
+        command_destroy(asking_jobspec);
+        command_destroy(asking_log);
+        return -1;
+    }
+    AUTO_FREE char *log = command_collect(asking_log, deadline);
+    AUTO_FREE char *jobspec = command_collect(asking_jobspec, deadline);
+    survey->is_instance = survey->record.uri || (jobspec && flux_starts_instance(jobspec));
+    survey->started = survey->record.phase == FLUX_RUNNING && flux_log_has(log, "shell.start");
+    survey->some_ended = flux_log_has(log, "shell.task-exit");
+    return 0;
+}
+
+/* False at the deadline. If the job ends without the event, its record says why. */
+static bool await_event(const struct flux_job *flux, const char *log, const char *event,
+                        double deadline)
 {
     struct command *waiting =
         flux_start(&flux->instance, STRV("job", "wait-event", "--path", log, flux->id, event));
+    bool finished = waiting && AWAIT(command_finished(waiting), deadline);
 
-    if (!waiting)
-        return -1;
-    bool finished = AWAIT(command_finished(waiting), deadline);
     command_destroy(waiting);
-    return finished ? 0 : -1;
+    return finished;
 }
 
 static int check_record(const struct job *job, const struct flux_record *record)
@@ -32,52 +64,46 @@ static int check_record(const struct job *job, const struct flux_record *record)
     return 0;
 }
 
-/* Makes the job the one called NAME in its instance, and waits until its ranks have started. */
-static int find_running(struct job *job, const char *prefix, const char *name, double deadline,
-                        struct flux_record *record)
+/* Waits for whatever must happen next. The record follows the logs by a moment, and an instance
+ * gives its address some time after its brokers have started. */
+static int await_progress(const struct job *job, const struct survey *survey, double *pause,
+                          double deadline, double *start_deadline)
 {
-    struct flux_job *flux = flux_job_of(job);
+    const struct flux_job *flux = job->manager_data;
 
-    if (flux_look_up(&flux->instance, name, record) < 0)
-        return await_failure("cannot find the Flux job '%s%s': %s", prefix, name, error_text());
-    free(flux->id);
-    free(job->id);
-    flux->id = xstrdup(record->id);
-    job->id = xformat("%s%s", prefix, record->id);
-    if (check_record(job, record) < 0)
-        return -1;
-
-    if (record->phase == FLUX_PENDING && await_event(flux, "eventlog", "alloc", deadline) < 0)
+    if (survey->record.phase == FLUX_PENDING && !await_event(flux, "eventlog", "alloc", deadline))
         return await_failure("job %s is still pending; `flux jobs` says what it waits for",
                              job->id);
-    if (await_event(flux, "guest.exec.eventlog", "shell.start",
-                    MAX(deadline, now() + job->start_seconds)) < 0)
-        return await_failure("job %s has not started its ranks within %g s", job->id,
+    if (!*start_deadline)
+        *start_deadline = MAX(deadline, now() + job->start_seconds);
+    if ((!survey->started &&
+         !await_event(flux, "guest.exec.eventlog", "shell.start", *start_deadline)) ||
+        !task_pace(pause, 1, *start_deadline))
+        return await_failure("job %s has not finished starting within %g s", job->id,
                              job->start_seconds);
-    AUTO_FREE char *line =
-        flux_ask(&flux->instance, STRV("job", "list-ids", "--wait-state=run", flux->id));
-    return !line || flux_parse_record(record, line) < 0 ? -1 : check_record(job, record);
+    return 0;
 }
 
-/* An instance gives its address some time after its brokers have started, and until then only its
- * jobspec shows what it is. */
-static int await_address(struct job *job, double deadline, struct flux_record *record)
+/* Makes the job the one called NAME in its instance, and waits until it has started. */
+static int find_running(struct job *job, const char *prefix, const char *name, double deadline,
+                        struct survey *survey)
 {
-    const struct flux_job *flux = flux_job_of(job);
-    double pause = 0;
+    struct flux_job *flux = flux_job_of(job);
+    double pause = 0, start_deadline = 0;
 
-    if (record->uri)
-        return 0;
-    AUTO_FREE char *jobspec = flux_ask(&flux->instance, STRV("job", "info", flux->id, "jobspec"));
-    if (!jobspec || !flux_starts_instance(jobspec))
-        return jobspec ? 0 : -1;
-    while (!record->uri) {
-        if (!task_pace(&pause, 1, deadline))
-            return await_failure("job %s is a Flux instance that is still starting", job->id);
-        if (flux_look_up(&flux->instance, flux->id, record) < 0 || check_record(job, record) < 0)
+    do {
+        if (take_survey(flux, name, survey) < 0)
+            return await_failure("cannot find the Flux job '%s%s': %s", prefix, name, error_text());
+        free(flux->id);
+        free(job->id);
+        flux->id = xstrdup(survey->record.id);
+        job->id = xformat("%s%s", prefix, flux->id);
+        if (check_record(job, &survey->record) < 0)
             return -1;
-    }
-    return 0;
+        if (survey->started && (survey->record.uri || !survey->is_instance))
+            return 0;
+    } while (await_progress(job, survey, &pause, deadline, &start_deadline) == 0);
+    return -1;
 }
 
 /* An instance's brokers are not what a tool wants, so it stands for the one job that runs in it. */
@@ -97,21 +123,20 @@ static char *only_inner_job(struct job *job, const char *prefix, double deadline
 
 /* PATH is ids with slashes between, each of a job in the instance that the one before is. */
 static int follow_path(struct job *job, const char *path, const char *prefix, double deadline,
-                       struct flux_record *record)
+                       struct survey *survey)
 {
     AUTO_FREE char *name = xstrndup(path, strcspn(path, "/"));
     const char *rest = path + strlen(name) + (path[strlen(name)] != 0);
 
-    if (find_running(job, prefix, name, deadline, record) < 0 ||
-        await_address(job, deadline, record) < 0)
+    if (find_running(job, prefix, name, deadline, survey) < 0)
         return -1;
-    if (!record->uri)
+    if (!survey->is_instance)
         return *rest ? failure("job %s is not a Flux instance, so it has no job %s", job->id, rest)
                      : 0;
-    flux_instance_enter(&flux_job_of(job)->instance, record->uri);
+    flux_instance_enter(&flux_job_of(job)->instance, survey->record.uri);
     AUTO_FREE char *inner_prefix = xformat("%s/", job->id);
     AUTO_FREE char *inner = *rest ? xstrdup(rest) : only_inner_job(job, inner_prefix, deadline);
-    return inner ? follow_path(job, inner, inner_prefix, deadline, record) : -1;
+    return inner ? follow_path(job, inner, inner_prefix, deadline, survey) : -1;
 }
 
 /* Sibling instances can give out the same number, so a rank must also share our daemon's broker. */
@@ -127,7 +152,7 @@ static void describe_ranks(struct job *job, const struct flux_record *record)
 int flux_attach(struct job *job, const char *id, double deadline)
 {
     struct flux_job *flux = flux_job_of(job);
-    AUTO_RECORD struct flux_record record = {0};
+    AUTO(survey_clear) struct survey survey = {0};
     const char *suffix = strchrnul(id, '@');
     AUTO_FREE char *path = xstrndup(id, (size_t)(suffix - id));
 
@@ -135,17 +160,16 @@ int flux_attach(struct job *job, const char *id, double deadline)
         return -1;
     if (*suffix)
         flux_instance_enter(&flux->instance, suffix + 1);
-    if (follow_path(job, path, "", deadline, &record) < 0 || flux_learn_role(job) < 0)
+    /* A nested instance belongs to the user whose job it is. */
+    if (follow_path(job, path, "", deadline, &survey) < 0 ||
+        (!strchr(job->id, '/') && flux_learn_role(job) < 0))
         return -1;
     AUTO_FREE char *bare = job->id;
     job->id = xformat("%s%s", bare, suffix);
 
-    AUTO_FREE char *log = flux_ask(&flux->instance, STRV("job", "eventlog", "--format=json",
-                                                         "--path=guest.exec.eventlog", flux->id));
-    bool some_ended = log && flux_log_has(log, "shell.task-exit");
-    if (!log || flux_start_daemons(job, &record, some_ended) < 0)
+    if (flux_start_daemons(job, &survey.record, survey.some_ended) < 0)
         return -1;
-    if (some_ended || flux_place_ranks(job) < 0)
-        describe_ranks(job, &record);
+    if (survey.some_ended || flux_place_ranks(job) < 0)
+        describe_ranks(job, &survey.record);
     return flux_set_up(job);
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/strv.h"
+#include "common/task.h"
 #include "frontend/wlm/flux/arguments.h"
 
 #define SYSTEM_SOCKET "/run/flux/local"
@@ -31,6 +32,24 @@ static char *default_launcher(const struct context *context)
     return program ? program : xstrdup("flux");
 }
 
+/* A `flux run` knows its job only once it has submitted it, and nothing announces that. */
+static char **settled_command(pid_t pid)
+{
+    double pause = 0, deadline = now() + COMMAND_SECONDS;
+    char **command = proc_arguments(pid);
+    bool submitted = flux_is_submitting(command);
+    struct proc_status status;
+
+    /* In the middle of an exec, a process has no arguments. */
+    while (submitted && (!command || !*command || flux_is_submitting(command)) &&
+           proc_status(pid, &status) == 0 && status.state != 'Z' &&
+           task_pace(&pause, 0.1, deadline)) {
+        strv_clear(&command);
+        command = proc_arguments(pid);
+    }
+    return command;
+}
+
 static char *job_of_launcher(const char *host, const struct pid_list *pids,
                              const struct context *context)
 {
@@ -43,7 +62,7 @@ static char *job_of_launcher(const char *host, const struct pid_list *pids,
         return NULL;
     }
     for (size_t i = 0; i < pids->count; i++) {
-        AUTO_STRV char **command = proc_arguments(pids->pids[i]);
+        AUTO_STRV char **command = settled_command(pids->pids[i]);
         const char *given = flux_attached_job(command);
         if (!given)
             continue;

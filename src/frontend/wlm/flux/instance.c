@@ -86,9 +86,15 @@ struct command *flux_start(const struct flux_instance *instance, char *const *wo
 
 char *flux_ask(const struct flux_instance *instance, char *const *words)
 {
-    char *output = command_collect(flux_start(instance, words), now() + COMMAND_SECONDS);
     const char *uri = env_value(instance->env, FLUX_URI_VARIABLE);
+    double pause = 0, deadline = now() + COMMAND_SECONDS;
+    char *output;
 
+    /* A new instance answers before it has loaded its services, and nothing announces them. */
+    do
+        output = command_collect(flux_start(instance, words), deadline);
+    while (!output && strstr(error_text(), "No service matching") &&
+           task_pace(&pause, 1, deadline));
     if (!output && strstr(error_text(), "flux_open"))
         error_set("cannot reach the Flux instance at %s; is it running? %s",
                   uri ? uri : "the system's socket", error_text());

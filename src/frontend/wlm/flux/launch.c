@@ -83,8 +83,7 @@ static bool names_job(pid_t pid, void *context)
     AUTO_STRV char **command = proc_arguments(pid), **env = proc_environment(pid);
     const char *id = flux_attached_job(command), *uri = env_value(env, FLUX_URI_VARIABLE);
 
-    for (char **word = command; word && *word; word++)
-        submission->begun |= strcmp(basename(*word), "flux-run.py") == 0;
+    submission->begun |= flux_is_submitting(command);
     if (!id || flux->id)
         return false;
     /* `flux --parent run`, or a wrapper, may have chosen another instance. */
