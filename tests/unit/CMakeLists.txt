@@ -12,6 +12,8 @@ target_compile_definitions(test_elf PRIVATE COMPILER="${CMAKE_C_COMPILER}"
 cti_unit_test(fold common)
 cti_unit_test(gate gate_rules common)
 cti_unit_test(cli cli)
+cti_unit_test(flux agent)
+target_compile_definitions(test_flux PRIVATE RECORDINGS="${CMAKE_CURRENT_SOURCE_DIR}/flux")
 cti_unit_test(hostlist common)
 cti_unit_test(mi gdb_text)
 cti_unit_test(rangeset common)

@@ -16,21 +16,4 @@ static inline cti_srunProc_t *step_of(const struct job *job)
     return keep(GOT(slurm()->getSrunInfo(job->app)));
 }
 
-/* A job whose options are written out, and what they should come to. */
-static inline struct job *plan_exactly(int nodes, int ranks, const char *arguments)
-{
-    need_nodes(nodes);
-    struct job *job = plan(0, 0, arguments);
-    job->nodes = nodes;
-    job->ranks = ranks;
-    return job;
-}
-
-static inline void launch_and_check(struct job *job)
-{
-    GOT(try_held(job, NULL));
-    release(job);
-    assert_true_table(job);
-}
-
 #endif

@@ -180,3 +180,19 @@ void assert_true_table(const struct job *job)
     assert_int_equal(total, job->ranks);
     cti_destroyHostsList(placement);
 }
+
+struct job *plan_exactly(int nodes, int ranks, const char *arguments)
+{
+    need_nodes(nodes);
+    struct job *job = plan(0, 0, arguments);
+    job->nodes = nodes;
+    job->ranks = ranks;
+    return job;
+}
+
+void launch_and_check(struct job *job)
+{
+    GOT(try_held(job, NULL));
+    release(job);
+    assert_true_table(job);
+}

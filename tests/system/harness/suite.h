@@ -154,6 +154,9 @@ struct job {
  * its first argument. With no NODES, COMMAND is all of the launcher's arguments. */
 struct job *plan(int nodes, int per_node, const char *command);
 void plan_more(struct job *job, int nodes, int per_node, const char *command);
+
+/* A job whose options are written out, and what they should come to. */
+struct job *plan_exactly(int nodes, int ranks, const char *arguments);
 #define ARGV(job) ((const char *const *)(job)->argv)
 
 /* Gives the result of the launch, which is also kept in the job. ENV may be NULL. */
@@ -179,6 +182,7 @@ void assert_unharmed(const struct job *job);
 
 /* Checks the product's ranks, hosts and pids against what the ranks themselves wrote. */
 void assert_true_table(const struct job *job);
+void launch_and_check(struct job *job); /* held, released, and with a true table */
 
 /* ---- Shell scripts as tool daemons: nodes.c ----
  *

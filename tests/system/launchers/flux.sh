@@ -5,7 +5,7 @@ label=flux
 launcher="flux run"
 becomes=flux-job
 wlm=flux
-groups="$groups mpi"
+groups="$groups mpi flux_attach flux_launch"
 lacks=programs
 mpi_programs=@rank-mpich
 without_environment='--env=-*'
@@ -42,7 +42,7 @@ enter() {
     exec 8>"$SUITE_WORK/flux.in"
     read -r uri <"$SUITE_WORK/flux.out"
     status=0
-    FLUX_URI=local:///run/hosts/n1${uri#local://} "$@" 8>&- || status=$?
+    FLUX_SSH=ssh FLUX_URI=local:///run/hosts/n1${uri#local://} "$@" 8>&- || status=$?
     exec 8>&-
     wait
     return $status
