@@ -8,19 +8,19 @@
 #include "frontend/agent/placement.h"
 #include "frontend/wlm/flux/flux.h"
 
-struct survey {
+struct sighting {
     struct flux_record record;
     bool is_instance, started, some_ended;
 };
 
-static void survey_clear(struct survey *survey)
+static void sighting_clear(struct sighting *sighting)
 {
-    flux_record_clear(&survey->record);
+    flux_record_clear(&sighting->record);
 }
 
 /* All at once, since for a nested instance each question may cost an SSH connection. A job has no
  * log of its execution until it runs. */
-static int take_survey(const struct flux_job *flux, const char *name, struct survey *survey)
+static int observe(const struct flux_job *flux, const char *name, struct sighting *sighting)
 {
     double deadline = now() + COMMAND_SECONDS;
     struct command *asking_jobspec =
@@ -29,16 +29,16 @@ static int take_survey(const struct flux_job *flux, const char *name, struct sur
         flux_start(&flux->instance, STRV("job", "eventlog", "--format=json",
                                          "--path=guest.exec.eventlog", "--", name));
 
-    if (flux_look_up(&flux->instance, name, &survey->record) < 0) {
+    if (flux_look_up(&flux->instance, name, &sighting->record) < 0) {
         command_destroy(asking_jobspec);
         command_destroy(asking_log);
         return -1;
     }
     AUTO_FREE char *log = command_collect(asking_log, deadline);
     AUTO_FREE char *jobspec = command_collect(asking_jobspec, deadline);
-    survey->is_instance = survey->record.uri || (jobspec && flux_starts_instance(jobspec));
-    survey->started = survey->record.phase == FLUX_RUNNING && flux_log_has(log, "shell.start");
-    survey->some_ended = flux_log_has(log, "shell.task-exit");
+    sighting->is_instance = sighting->record.uri || (jobspec && flux_starts_instance(jobspec));
+    sighting->started = sighting->record.phase == FLUX_RUNNING && flux_log_has(log, "shell.start");
+    sighting->some_ended = flux_log_has(log, "shell.task-exit");
     return 0;
 }
 
@@ -66,17 +66,17 @@ static int check_record(const struct job *job, const struct flux_record *record)
 
 /* Waits for whatever must happen next. The record follows the logs by a moment, and an instance
  * gives its address some time after its brokers have started. */
-static int await_progress(const struct job *job, const struct survey *survey, double *pause,
+static int await_progress(const struct job *job, const struct sighting *sighting, double *pause,
                           double deadline, double *start_deadline)
 {
     const struct flux_job *flux = job->manager_data;
 
-    if (survey->record.phase == FLUX_PENDING && !await_event(flux, "eventlog", "alloc", deadline))
+    if (sighting->record.phase == FLUX_PENDING && !await_event(flux, "eventlog", "alloc", deadline))
         return await_failure("job %s is still pending; `flux jobs` says what it waits for",
                              job->id);
     if (!*start_deadline)
         *start_deadline = MAX(deadline, now() + job->start_seconds);
-    if ((!survey->started &&
+    if ((!sighting->started &&
          !await_event(flux, "guest.exec.eventlog", "shell.start", *start_deadline)) ||
         !task_pace(pause, 1, *start_deadline))
         return await_failure("job %s has not finished starting within %g s", job->id,
@@ -86,23 +86,23 @@ static int await_progress(const struct job *job, const struct survey *survey, do
 
 /* Makes the job the one called NAME in its instance, and waits until it has started. */
 static int find_running(struct job *job, const char *prefix, const char *name, double deadline,
-                        struct survey *survey)
+                        struct sighting *sighting)
 {
     struct flux_job *flux = flux_job_of(job);
     double pause = 0, start_deadline = 0;
 
     do {
-        if (take_survey(flux, name, survey) < 0)
+        if (observe(flux, name, sighting) < 0)
             return await_failure("cannot find the Flux job '%s%s': %s", prefix, name, error_text());
         free(flux->id);
         free(job->id);
-        flux->id = xstrdup(survey->record.id);
+        flux->id = xstrdup(sighting->record.id);
         job->id = xformat("%s%s", prefix, flux->id);
-        if (check_record(job, &survey->record) < 0)
+        if (check_record(job, &sighting->record) < 0)
             return -1;
-        if (survey->started && (survey->record.uri || !survey->is_instance))
+        if (sighting->started && (sighting->record.uri || !sighting->is_instance))
             return 0;
-    } while (await_progress(job, survey, &pause, deadline, &start_deadline) == 0);
+    } while (await_progress(job, sighting, &pause, deadline, &start_deadline) == 0);
     return -1;
 }
 
@@ -123,20 +123,20 @@ static char *only_inner_job(struct job *job, const char *prefix, double deadline
 
 /* PATH is ids with slashes between, each of a job in the instance that the one before is. */
 static int follow_path(struct job *job, const char *path, const char *prefix, double deadline,
-                       struct survey *survey)
+                       struct sighting *sighting)
 {
     AUTO_FREE char *name = xstrndup(path, strcspn(path, "/"));
     const char *rest = path + strlen(name) + (path[strlen(name)] != 0);
 
-    if (find_running(job, prefix, name, deadline, survey) < 0)
+    if (find_running(job, prefix, name, deadline, sighting) < 0)
         return -1;
-    if (!survey->is_instance)
+    if (!sighting->is_instance)
         return *rest ? failure("job %s is not a Flux instance, so it has no job %s", job->id, rest)
                      : 0;
-    flux_instance_enter(&flux_job_of(job)->instance, survey->record.uri);
+    flux_instance_enter(&flux_job_of(job)->instance, sighting->record.uri);
     AUTO_FREE char *inner_prefix = xformat("%s/", job->id);
     AUTO_FREE char *inner = *rest ? xstrdup(rest) : only_inner_job(job, inner_prefix, deadline);
-    return inner ? follow_path(job, inner, inner_prefix, deadline, survey) : -1;
+    return inner ? follow_path(job, inner, inner_prefix, deadline, sighting) : -1;
 }
 
 /* Sibling instances can give out the same number, so a rank must also share our daemon's broker. */
@@ -152,7 +152,7 @@ static void describe_ranks(struct job *job, const struct flux_record *record)
 int flux_attach(struct job *job, const char *id, double deadline)
 {
     struct flux_job *flux = flux_job_of(job);
-    AUTO(survey_clear) struct survey survey = {0};
+    AUTO(sighting_clear) struct sighting sighting = {0};
     const char *suffix = strchrnul(id, '@');
     AUTO_FREE char *path = xstrndup(id, (size_t)(suffix - id));
 
@@ -161,15 +161,15 @@ int flux_attach(struct job *job, const char *id, double deadline)
     if (*suffix)
         flux_instance_enter(&flux->instance, suffix + 1);
     /* A nested instance belongs to the user whose job it is. */
-    if (follow_path(job, path, "", deadline, &survey) < 0 ||
+    if (follow_path(job, path, "", deadline, &sighting) < 0 ||
         (!strchr(job->id, '/') && flux_learn_role(job) < 0))
         return -1;
     AUTO_FREE char *bare = job->id;
     job->id = xformat("%s%s", bare, suffix);
 
-    if (flux_start_daemons(job, &survey.record, survey.some_ended) < 0)
+    if (flux_start_daemons(job, &sighting.record, sighting.some_ended) < 0)
         return -1;
-    if (survey.some_ended || flux_place_ranks(job) < 0)
-        describe_ranks(job, &survey.record);
+    if (sighting.some_ended || flux_place_ranks(job) < 0)
+        describe_ranks(job, &sighting.record);
     return flux_set_up(job);
 }
