@@ -83,10 +83,10 @@ TEST(masks_and_ignored_signals_are_not_passed_on)
     assert_contains(read_file("tool"), clean);
     char *rank = on_nodes(job, "cat /proc/$PIDS/status");
     assert_contains(rank, "SigBlk:\t0000000000000000\n");
-    /* Hydra has its ranks ignore this one, whoever starts it. */
+    /* Whoever starts them, Hydra has its ranks ignore SIGTTIN, and Flux libc's own 32 and 33. */
     unsigned long long ignored =
         strtoull(GOT(strstr(rank, "SigIgn:")) + strlen("SigIgn:"), NULL, 16);
-    assert_int_equal(ignored & ~(1ULL << (SIGTTIN - 1)), 0);
+    assert_int_equal(ignored & ~(1ULL << (SIGTTIN - 1) | 3ULL << 31), 0);
     release(job);
 }
 
