@@ -58,3 +58,29 @@ foreach(path bin/qsub bin/qstat bin/qdel libexec/pbs.sh libexec/pbs-job test/rec
   get_filename_component(script ${path} NAME)
   configure_file(${script} ${root}/${path} COPYONLY)
 endforeach()
+
+# The recipes run from the installed tree, by the fixtures of tests/system.
+add_executable(pals_client client.c)
+target_link_libraries(pals_client PRIVATE commontools_fe sanitizers)
+set_target_properties(pals_client PROPERTIES OUTPUT_NAME client INSTALL_RPATH $ORIGIN/../../lib
+                                             BUILD_WITH_INSTALL_RPATH OFF)
+install(TARGETS pals_client DESTINATION tests/pals COMPONENT tests EXCLUDE_FROM_ALL)
+install(PROGRAMS check DESTINATION tests/pals COMPONENT tests EXCLUDE_FROM_ALL)
+
+# pals_check(NAME ARGUMENT...) passes the arguments to the script `check`.
+function(pals_check name)
+  add_test(NAME pals.${name}
+           COMMAND ${PROJECT_SOURCE_DIR}/tests/system/fixture run ${PROJECT_BINARY_DIR} pals ${ARGN})
+  set_tests_properties(pals.${name} PROPERTIES
+                       LABELS "pals;cluster" FIXTURES_REQUIRED "installed;cluster" TIMEOUT 600
+                       ENVIRONMENT SUITE_PROGRAM=pals/check)
+endfunction()
+
+pals_check(contract contract)
+pals_check(recipes.naive naive)
+pals_check(recipes.sound sound)
+set(seed 0)
+foreach(stop ctor init exec preload)
+  math(EXPR seed "${seed} + 100")
+  pals_check(mix.${stop} sound --mix 3 --seed ${seed} --stop ${stop})
+endforeach()

@@ -16,6 +16,10 @@ static const char FROM_PREFIX[] = "[ ! -x \"$0\" ] || exec \"$@\"";
 static const char FROM_SPOOL[] =
     "copy=$PALS_SPOOL_DIR/files/$1; shift; [ -x \"$0\" ] || exec \"$@\" <\"$copy\"";
 
+/* A tool may have taken away its own right to a directory. */
+static const char REMOVE[] =
+    "find \"$@\" -type d ! -perm -700 -exec chmod 700 {} \\; 2>/dev/null; rm -rf \"$@\"";
+
 static int start_from_spool(struct job *job, const char *daemon)
 {
     const struct pals_job *pals = pals_job_of(job);
@@ -65,7 +69,7 @@ void pals_remove(char *const *hosts, char *const *paths, char *const *own_env)
     AUTO_FREE char *list = strv_join(hosts, ","), *count = xformat("%zu", strv_count(hosts));
     AUTO_STRV char **env = strv_copy(own_env);
     AUTO_STRV char **argv = strv_copy(STRV("mpiexec", "--hosts", list, "-n", count, "--ppn", "1",
-                                           "--no-vni", "/bin/sh", "-c", "rm -rf \"$@\"", "sh"));
+                                           "--no-vni", "/bin/sh", "-c", REMOVE, "sh"));
 
     if (!strv_count(hosts) || !strv_count(paths))
         return;
