@@ -127,6 +127,20 @@ TEST(job_that_is_not_held)
     }
 }
 
+/* There each rank has a tracer when it stops. */
+TEST(under_the_cti_command)
+{
+    write_script("wrap", "exec \"$@\"");
+    for (size_t i = 0; i < COUNT_OF(STOPS); i++) {
+        struct job *job = plan_program(2, 2, "pmi", here("wrap"));
+        char **command = strv_copy(
+            STRV("env", STOPS[i], FAULTS, text("%s/bin/cti", getenv("prefix")), "run", "mpiexec"));
+        strv_extend(&command, job->argv);
+        job->launcher = start_child(keep_list(command), job->output);
+        assert_ends_well(job);
+    }
+}
+
 TEST(job_that_is_given_up_before_its_stop)
 {
     struct job *job = plan_program(2, 1, "pmi", "");

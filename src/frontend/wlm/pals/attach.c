@@ -54,6 +54,12 @@ static int ask_pbs(struct pals_found *found, char **waiting, const struct contex
     return 0;
 }
 
+static bool may_be_carrier(const char *apid, const char *host, const struct context *context)
+{
+    AUTO_FREE char *program = pals_program_of(apid, host, context);
+    return !program || strcmp(program, PALS_CARRIER) == 0;
+}
+
 /* 1 if it is there now, 0 if not. */
 static int ask_pals(struct pals_found *found, const struct context *context)
 {
@@ -70,6 +76,8 @@ static int ask_pals(struct pals_found *found, const struct context *context)
             continue;
         if (at->foreign)
             return failure("application %s is not yours", at->apid);
+        if (!found->apid && may_be_carrier(at->apid, found->host, context))
+            continue;
         replace(&found->apid, at->apid);
         replace(&found->batch_job, at->batch_job);
         return 1;

@@ -21,7 +21,8 @@ static char *number_of(const char *id)
     return xstrndup(id, strcspn(id, "."));
 }
 
-/* The script has yet to load its modules, so the launcher is named by its whole path. */
+/* The script has yet to load its modules, so the launcher is named by its whole path. The shell
+ * goes by a name of ours, so that this application is not taken for the script's first. */
 static char *carry_commands(const struct context *context)
 {
     static const char PATH_MARK[] = "the gate's path";
@@ -31,13 +32,16 @@ static char *carry_commands(const struct context *context)
 
     if (!command)
         return NULL;
-    for (char **word = command; *word; word++) {
+    for (char **word = command + 1; *word; word++) {
         AUTO_FREE char *quoted = shell_quote(*word);
         strv_add(&words, strcmp(*word, PATH_MARK) == 0 ? "\"$cti_gate\"" : quoted);
     }
     AUTO_FREE char *quoted_launcher = shell_quote(launcher), *line = strv_join(words, " ");
     return xformat(
-        "cti_fault=$(%s -n \"$(sort -u \"$PBS_NODEFILE\" | wc -l)\" --ppn 1 %s) || exit\n"
+        "cti_place=$(mktemp -d) && ln -s /bin/sh \"$cti_place/" PALS_CARRIER "\" || exit\n"
+        "cti_fault=$(PALS_TRANSFER=1 PALS_STARTUP_BARRIER=0 %s --ppn 1 "
+        "-n \"$(sort -u \"$PBS_NODEFILE\" | wc -l)\" \"$cti_place/" PALS_CARRIER "\" %s)\n"
+        "cti_status=$?; rm -r \"$cti_place\"; [ $cti_status = 0 ] || exit\n"
         "[ -z \"$cti_fault\" ] || "
         "{ echo \"$cti_fault; set " CTI_BACKEND_TMPDIR_ENV_VAR "\" >&2; exit 1; }",
         quoted_launcher, line);

@@ -48,16 +48,6 @@ static bool is_in_allocation(char *const *env)
            env_value(env, "PBS_NODEFILE");
 }
 
-static char *program_of(const char *apid, const char *host, const struct context *context)
-{
-    AUTO_FREE char *table = pals_run("palstat", host, STRV("-p", apid), context);
-    AUTO_STRV char **lines = strv_split(table, "\n");
-    struct pals_row row;
-
-    return xstrdup(strv_count(lines) > 1 && pals_parse_row(lines[1], &row) ? basename(row.program)
-                                                                           : "(starting)");
-}
-
 /* PALS has no list of a user's applications, only of a node's. */
 static int list(struct job_list *jobs, const struct context *context)
 {
@@ -73,8 +63,8 @@ static int list(struct job_list *jobs, const struct context *context)
         if (at->over || at->foreign ||
             (own_job && *at->batch_job && !pbs_same_job(own_job, at->batch_job)))
             continue;
-        AUTO_FREE char *program = program_of(at->apid, host, context);
-        job_list_add(jobs, &pals_wlm, at->apid, program);
+        AUTO_FREE char *program = pals_program_of(at->apid, host, context);
+        job_list_add(jobs, &pals_wlm, at->apid, program ? program : "(starting)");
     }
     return 0;
 }

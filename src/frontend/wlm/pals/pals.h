@@ -8,6 +8,9 @@
 
 #define PALS_HOST_VARIABLE "CTI_PALS_EXEC_HOST"
 
+/* The program of the application by which our batch script may put the gate on the nodes. */
+#define PALS_CARRIER "cti-carrier"
+
 struct pals_job {
     char *host;      /* one of its nodes, for the utilities */
     char *batch_job; /* the PBS job that it runs in, or NULL */
@@ -27,6 +30,9 @@ char *pals_run(const char *utility, const char *host, char *const *arguments,
 
 /* Adds the applications that have ranks on HOST. */
 int pals_query(struct pals_applications *list, const char *host, const struct context *context);
+
+/* The name of its first rank's program, or NULL while that is not known. */
+char *pals_program_of(const char *apid, const char *host, const struct context *context);
 
 /* What `qstat -f` says of a job. It is "" for one that is over or unknown. */
 char *pbs_query(const char *id, const struct context *context);

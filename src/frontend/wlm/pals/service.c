@@ -42,6 +42,16 @@ int pals_query(struct pals_applications *list, const char *host, const struct co
     return text ? 0 : -1;
 }
 
+char *pals_program_of(const char *apid, const char *host, const struct context *context)
+{
+    AUTO_FREE char *table = pals_run("palstat", host, STRV("-p", apid), context);
+    AUTO_STRV char **lines = strv_split(table, "\n");
+    struct pals_row row;
+
+    return strv_count(lines) > 1 && pals_parse_row(lines[1], &row) ? xstrdup(basename(row.program))
+                                                                   : NULL;
+}
+
 char *pbs_query(const char *id, const struct context *context)
 {
     AUTO_STRV char **env = context_own_env(context);
