@@ -25,6 +25,7 @@ fi
 missing() { command -v palstat >/dev/null || echo "palstat is not on PATH"; }
 shape() { echo "-n $(($1 * $2)) --ppn $2"; }
 list_jobs() { palstat | awk '$1 == "APID:" { print $2 }'; }
+enter() { palstat --version && "$@"; }
 
 prepare_cluster() {
     flock --close "$stage" "$source/../pals/prepare" "$build/tests/pals/standin" "$stage/pals.$AS"
