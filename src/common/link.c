@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <event2/buffer.h>
+#include <fcntl.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
@@ -29,6 +30,8 @@ struct link {
     const struct link_handlers *handlers;
     void *context;
     bool established, delivering, destroyed;
+    struct sockaddr_storage dialled;
+    socklen_t dialled_size; /* 0 unless we dialled */
 
     uint32_t length;        /* of the message that is coming in, as sent */
     struct writer incoming; /* and what there is of it */
@@ -206,6 +209,43 @@ static int transmit(struct link *link)
     return cause;
 }
 
+static void set_tcp_options(int fd)
+{
+    set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+    /* A cut link never closes by itself. */
+    set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, SILENCE_SECONDS / 3);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, SILENCE_SECONDS / 6);
+    set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, SILENCE_SECONDS * 1000);
+}
+
+static int dial(const struct sockaddr_storage *address, socklen_t size)
+{
+    int fd = link_socket(address->ss_family);
+
+    if (fd >= 0 && connect(fd, (const struct sockaddr *)address, size) < 0 && errno != EINPROGRESS)
+        close_descriptor(&fd);
+    return fd;
+}
+
+/* After a listener under a flood has turned us away. The handshake's limit runs on. */
+static int dial_again(struct link *link)
+{
+    AUTO_CLOSE int fd = dial(&link->dialled, link->dialled_size);
+
+    event_del(link->readable);
+    event_del(link->writable);
+    if (fd < 0 || dup3(fd, link->fd, O_CLOEXEC) < 0)
+        return errno;
+    SSL_free(link->ssl);
+    if (!(link->ssl = tls_create(link->fd, link->key, true)))
+        return ENOMEM;
+    set_tcp_options(link->fd);
+    event_add(link->readable, NULL);
+    event_add(link->writable, NULL);
+    return 0;
+}
+
 static int shake_hands(struct link *link)
 {
     errno = 0;
@@ -214,7 +254,8 @@ static int shake_hands(struct link *link)
     link->established = result == 1;
     if (link->established)
         event_del(link->timer);
-    return link->established ? 0 : outcome(link, result, false);
+    int cause = link->established ? 0 : outcome(link, result, false);
+    return cause == ECONNRESET && link->dialled_size ? dial_again(link) : cause;
 }
 
 static void on_ready(evutil_socket_t fd, short what, void *context)
@@ -266,12 +307,7 @@ struct link *link_secure(int fd, bool dialling, const char *key,
         link_destroy(link);
         return NULL;
     }
-    set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
-    /* A cut link never closes by itself. */
-    set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
-    set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, SILENCE_SECONDS / 3);
-    set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, SILENCE_SECONDS / 6);
-    set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, SILENCE_SECONDS * 1000);
+    set_tcp_options(fd);
     event_add(link->timer, &(struct timeval){.tv_sec = HANDSHAKE_SECONDS});
     if (dialling)
         event_add(link->writable, NULL);
@@ -300,13 +336,20 @@ struct link *link_dial(const char *address, int port, const char *key,
         error_set("'%s' is not an address", address);
         return NULL;
     }
-    int fd = link_socket(found->ai_family);
-    if (fd < 0 || (connect(fd, found->ai_addr, found->ai_addrlen) < 0 && errno != EINPROGRESS)) {
-        error_set("%m");
-        close_descriptor(&fd);
-    }
+    struct sockaddr_storage peer = {0};
+    socklen_t size = found->ai_addrlen;
+    memcpy(&peer, found->ai_addr, size);
     freeaddrinfo(found);
-    return fd < 0 ? NULL : link_secure(fd, true, key, handlers, context);
+
+    int fd = dial(&peer, size);
+    if (fd < 0)
+        error_set("%m");
+    struct link *link = fd < 0 ? NULL : link_secure(fd, true, key, handlers, context);
+    if (link) {
+        link->dialled = peer;
+        link->dialled_size = size;
+    }
+    return link;
 }
 
 void link_hand_over(struct link *link, const struct link_handlers *handlers, void *context)
@@ -318,6 +361,19 @@ void link_hand_over(struct link *link, const struct link_handlers *handlers, voi
 bool link_established(const struct link *link)
 {
     return link->established;
+}
+
+bool link_proven(const struct link *link)
+{
+    return link->established || SSL_session_reused(link->ssl);
+}
+
+/* By a reset, since an orderly close means the wrong key. */
+void link_turn_away(struct link *link)
+{
+    setsockopt(link->fd, SOL_SOCKET, SO_LINGER, &(struct linger){.l_onoff = 1},
+               sizeof(struct linger));
+    link_destroy(link);
 }
 
 static char *address_text(const struct sockaddr_storage *address, socklen_t size)

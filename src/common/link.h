@@ -50,6 +50,12 @@ struct link *link_dial(const char *address, int port, const char *key,
 void link_hand_over(struct link *link, const struct link_handlers *handlers, void *context);
 bool link_established(const struct link *link);
 
+/* Whether the peer has shown that it has the key, which its first packet does. */
+bool link_proven(const struct link *link);
+
+/* Destroys a link that is not established, in such a way that a peer of ours dials again. */
+void link_turn_away(struct link *link);
+
 /* The numeric address of either end, for the caller to free. */
 char *link_peer_address(const struct link *link);
 char *link_own_address(const struct link *link);

@@ -1,7 +1,11 @@
+/* Anyone can connect here, so nothing that lacks the key may hold a place that a daemon needs. The
+ * first packet of a handshake proves the key. The kernel keeps a connection until that has come,
+ * and of those that we take and that prove nothing, the oldest give way. */
 #include "common/listener.h"
 
-#include <event2/listener.h>
+#include <errno.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/queue.h>
@@ -10,7 +14,9 @@
 #include "common/task.h"
 
 enum {
-    STRANGERS_LIMIT = 256
+    PROVEN_LIMIT = 256, /* then the rest wait in the kernel's queue, where they cost nothing */
+    UNPROVEN_LIMIT = 128,
+    ACCEPTS_IN_A_TURN = 16
 };
 
 /* A link that has yet to send a message. */
@@ -21,13 +27,12 @@ struct stranger {
 };
 
 struct listener {
-    struct evconnlistener *socket;
+    struct event *socket;
     int port;
     char key[KEY_TEXT_SIZE];
     void (*first_message)(struct link *, struct blob *, void *);
     void *context;
-    TAILQ_HEAD(, stranger) strangers; /* oldest first */
-    size_t stranger_count;
+    TAILQ_HEAD(strangers, stranger) strangers; /* oldest first */
 };
 
 static struct link *forget(struct stranger *stranger)
@@ -36,8 +41,7 @@ static struct link *forget(struct stranger *stranger)
     struct link *link = stranger->link;
 
     TAILQ_REMOVE(&listener->strangers, stranger, list);
-    listener->stranger_count--;
-    evconnlistener_enable(listener->socket);
+    event_add(listener->socket, NULL);
     free(stranger);
     return link;
 }
@@ -57,24 +61,52 @@ static void on_closed(struct link *link, int cause, void *stranger)
     forget(stranger);
 }
 
-static void on_connection(struct evconnlistener *socket, evutil_socket_t fd, struct sockaddr *peer,
-                          int size, void *context)
+static void admit(struct listener *listener, int fd)
 {
-    (void)peer, (void)size;
     static const struct link_handlers handlers = {on_message, on_closed};
-    struct listener *listener = context;
     struct stranger *stranger = xcalloc(1, sizeof *stranger);
 
     stranger->listener = listener;
     stranger->link = link_secure(fd, false, listener->key, &handlers, stranger);
-    if (!stranger->link) {
+    if (stranger->link)
+        TAILQ_INSERT_TAIL(&listener->strangers, stranger, list);
+    else
         free(stranger);
+}
+
+/* Turns away all but the newest KEPT of the unproven, and gives the number of the proven. */
+static size_t make_room(struct listener *listener, size_t kept)
+{
+    size_t proven = 0, unproven = 0;
+
+    for (struct stranger *stranger = TAILQ_LAST(&listener->strangers, strangers), *older; stranger;
+         stranger = older) {
+        older = TAILQ_PREV(stranger, strangers, list);
+        if (link_proven(stranger->link))
+            proven++;
+        else if (++unproven > kept)
+            link_turn_away(forget(stranger));
+    }
+    return proven;
+}
+
+static void on_connections(evutil_socket_t socket, short what, void *context)
+{
+    (void)what;
+    struct listener *listener = context;
+
+    if (make_room(listener, UNPROVEN_LIMIT - ACCEPTS_IN_A_TURN) >= PROVEN_LIMIT) {
+        event_del(listener->socket);
         return;
     }
-    TAILQ_INSERT_TAIL(&listener->strangers, stranger, list);
-    /* The rest wait in the kernel's queue, where they cost no descriptors. */
-    if (++listener->stranger_count >= STRANGERS_LIMIT)
-        evconnlistener_disable(socket);
+    for (int i = 0; i < ACCEPTS_IN_A_TURN; i++) {
+        int fd = accept4(socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd < 0 && errno == EMFILE)
+            make_room(listener, 0);
+        if (fd < 0)
+            return;
+        admit(listener, fd);
+    }
 }
 
 static int bound_socket(bool loopback_only)
@@ -111,14 +143,14 @@ struct listener *listener_create(bool loopback_only, const char *key,
         close_descriptor(&fd);
         return NULL;
     }
+    setsockopt(fd, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){HANDSHAKE_SECONDS}, sizeof(int));
     struct listener *listener = xcalloc(1, sizeof *listener);
     listener->port = ntohs(address.sin6_port);
     snprintf(listener->key, sizeof listener->key, "%s", key);
     listener->first_message = first_message;
     listener->context = context;
     TAILQ_INIT(&listener->strangers);
-    listener->socket = evconnlistener_new(loop_base(), on_connection, listener,
-                                          LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd);
+    listener->socket = watch_descriptor(fd, on_connections, listener);
     return listener;
 }
 
@@ -133,7 +165,7 @@ void listener_destroy(struct listener *listener)
         return;
     while (!TAILQ_EMPTY(&listener->strangers))
         link_destroy(forget(TAILQ_FIRST(&listener->strangers)));
-    evconnlistener_free(listener->socket);
+    watch_end(&listener->socket);
     explicit_bzero(listener->key, sizeof listener->key);
     free(listener);
 }

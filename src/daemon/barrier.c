@@ -28,6 +28,7 @@ struct visitor {
 };
 
 #define STRAGGLER_SECONDS 0.5
+#define VISITORS_IN_A_TURN 256
 
 static struct {
     bool report_due;
@@ -163,9 +164,12 @@ static void on_hello(evutil_socket_t fd, short what, void *context)
 static void on_visitor(evutil_socket_t socket, short what, void *context)
 {
     (void)what, (void)context;
-    int fd;
+    int fd = 0;
 
-    while ((fd = accept4(socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0) {
+    /* Not until the queue is empty: another user could keep it from ever being. */
+    for (int left = VISITORS_IN_A_TURN;
+         left > 0 && (fd = accept4(socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0;
+         left--) {
         pid_t pid = gate_peer(fd);
         if (pid <= 0) {
             close(fd);
@@ -176,7 +180,7 @@ static void on_visitor(evutil_socket_t socket, short what, void *context)
         visitor->watch = watch_descriptor(fd, on_hello, visitor);
         LIST_INSERT_HEAD(&barrier.visitors, visitor, list);
     }
-    if (errno == EMFILE || errno == ENFILE) {
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
         notify_one(fold_text(NOTICE_NODE_LOST, 0,
                              "it has too few descriptors for its ranks; raise `ulimit -Hn`"),
                    node.number);
