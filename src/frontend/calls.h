@@ -3,7 +3,8 @@
  * Every call has a socket pair of its own, so threads need no lock and no reply can go astray. One
  * end travels over the control socket, with up to three of the caller's descriptors. A request is
  * the call's number, for some the caller's context, then its arguments. An empty message after it
- * cancels it. The reply is an error text, empty for success, then the results. */
+ * cancels it. The reply is an error text, empty for success, then the results. A pair on which
+ * no request comes is closed, which shows that the agent runs. */
 #ifndef CTI_CALLS_H
 #define CTI_CALLS_H
 

@@ -14,13 +14,15 @@
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/node_info.h"
 
 enum {
-    EXIT_SECONDS = 120 /* for the agent to end everything, before we leave it to that */
+    EXIT_SECONDS = 120,  /* for the agent to end everything, before we leave it to that */
+    SILENCE_SECONDS = 60 /* for it to show that it runs, unless CTI_AGENT_TIMEOUT says otherwise */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -50,6 +52,34 @@ static int make_pair(int type, int *ours, int *theirs)
     return *ours < 0 || *theirs < 0 ? failure("cannot make a socket: %m") : 0;
 }
 
+static void limit_waits(int socket, int seconds)
+{
+    struct timeval limit = {.tv_sec = seconds};
+
+    setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+    setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+}
+
+/* However often the tool's signals interrupt it. */
+static int poll_second(struct pollfd *fds, size_t count)
+{
+    struct timespec left = {.tv_sec = 1};
+
+    /* The system call counts LEFT down, which the library's ppoll hides. */
+    return (int)TEMP_FAILURE_RETRY(syscall(SYS_ppoll, fds, count, &left, NULL, 0));
+}
+
+/* It forks and leaves at once. The status is not needed, so the tool may have taken it. */
+static void await_first_process(pid_t pid, int limit)
+{
+    AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, pid, 0);
+    struct pollfd ended = {.fd = process, .events = POLLIN};
+
+    for (int seconds = 0; process >= 0 && seconds < limit && poll_second(&ended, 1) == 0; seconds++)
+        syscall(SYS_pidfd_send_signal, process, SIGCONT, NULL, 0);
+    TEMP_FAILURE_RETRY(waitpid(pid, NULL, process < 0 ? 0 : WNOHANG));
+}
+
 /* The tool's preloads are for the tool and its job. */
 static char **agent_environment(void)
 {
@@ -64,7 +94,7 @@ static char **agent_environment(void)
     return env;
 }
 
-static int spawn_agent(const char *path, int socket)
+static int spawn_agent(const char *path, int socket, int limit)
 {
     AUTO_FREE char **env = agent_environment();
     char tool[16];
@@ -94,12 +124,11 @@ static int spawn_agent(const char *path, int socket)
     if (cause)
         return failure("cannot start %s: %s; is the installation whole?", path, strerror(cause));
 
-    /* It forks and leaves at once. The status is not needed, so the tool may have taken it. */
-    TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+    await_first_process(pid, limit);
     return 0;
 }
 
-static int start_agent(void)
+static int start_agent(int limit)
 {
     const char *prefix = getenv(CTI_BASE_DIR_ENV_VAR);
     char path[2 * PATH_MAX];
@@ -110,18 +139,19 @@ static int start_agent(void)
     snprintf(path, sizeof path, "%s/" CTI_LIBEXEC "/cti-agent", prefix ? prefix : "");
     if (!prefix || access(path, X_OK) < 0)
         snprintf(path, sizeof path, "%s/../" CTI_LIBEXEC "/cti-agent", own_directory);
-    if (make_pair(SOCK_SEQPACKET, &ours, &theirs) < 0 || spawn_agent(path, theirs) < 0)
+    if (make_pair(SOCK_SEQPACKET, &ours, &theirs) < 0 || spawn_agent(path, theirs, limit) < 0)
         return -1;
+    limit_waits(ours, limit);
     control = ours;
     ours = -1;
     owner = getpid();
     return 0;
 }
 
-static int control_socket(void)
+static int control_socket(int limit)
 {
     pthread_mutex_lock(&lock);
-    int fd = owner == getpid() || start_agent() == 0 ? control : -1;
+    int fd = owner == getpid() || start_agent(limit) == 0 ? control : -1;
     pthread_mutex_unlock(&lock);
     return fd;
 }
@@ -141,13 +171,70 @@ __attribute__((constructor)) static void find_self(void)
     pthread_atfork(NULL, NULL, reset_lock);
 }
 
+static int silence_limit(void)
+{
+    const char *text = getenv("CTI_AGENT_TIMEOUT");
+    char *end;
+    long seconds = text && *text ? strtol(text, &end, 10) : SILENCE_SECONDS;
+
+    if (text && *text && (*end || seconds < 1 || seconds > INT_MAX))
+        return failure("CTI_AGENT_TIMEOUT must be whole seconds, from 1 up, and not '%s'", text);
+    return (int)seconds;
+}
+
+/* A call with no request. The socket polls readable once the agent has taken it. */
+static int ping(void)
+{
+    AUTO_CLOSE int theirs = -1;
+    int ours = -1;
+
+    if (make_pair(SOCK_STREAM, &ours, &theirs) < 0 || shutdown(ours, SHUT_WR) < 0 ||
+        descriptors_send(control, "", 1, &theirs, 1) < 0)
+        close_descriptor(&ours);
+    return ours;
+}
+
+/* Waits for as long as the agent shows that it runs, for SOCKET to be readable; -1 with EAGAIN if
+ * it does not. Asks for the call to be cancelled once CANCEL is readable. Seconds are counted and
+ * not read from a clock, so that a suspension of both processes is no silence. */
+static int await_agent(int socket, int cancel, int limit)
+{
+    struct pollfd fds[] = {{socket, POLLIN, 0}, {cancel, POLLIN, 0}, {-1, POLLIN, 0}};
+    int *pong = &fds[2].fd, silence = 0;
+
+    while (!fds[0].revents && silence <= limit) {
+        if (poll_second(fds, COUNT_OF(fds)) == 0) {
+            *pong = *pong < 0 ? ping() : *pong;
+            silence++;
+        }
+        if (fds[1].revents && !fds[0].revents) {
+            frame_send(socket, &(struct writer){0});
+            fds[1].fd = -1;
+        }
+        if (fds[2].revents) {
+            close_descriptor(pong);
+            silence = 0;
+        }
+    }
+    close_descriptor(pong);
+    errno = EAGAIN;
+    return fds[0].revents ? 0 : -1;
+}
+
 /* The agent would notice our end by itself. This is so that all is gone by the time we are. */
 __attribute__((destructor)) static void dismiss_agent(void)
 {
-    if (owner != getpid() || shutdown(control, SHUT_WR) < 0)
+    struct pollfd gone = {.fd = control, .events = POLLIN};
+    int limit = silence_limit();
+
+    if (owner != getpid())
         return;
-    TEMP_FAILURE_RETRY(
-        poll(&(struct pollfd){.fd = control, .events = POLLIN}, 1, EXIT_SECONDS * 1000));
+    AUTO_CLOSE int pong = ping();
+    shutdown(control, SHUT_WR);
+    if (pong < 0 || await_agent(pong, -1, limit < 0 ? SILENCE_SECONDS : limit) < 0)
+        return;
+    for (int seconds = 0; seconds < EXIT_SECONDS && poll_second(&gone, 1) == 0; seconds++)
+        ;
 }
 
 void cti_setCancelDescriptor(int fd)
@@ -177,15 +264,6 @@ void call_clear(struct call *call)
     writer_clear(&call->reply);
 }
 
-/* Returns once the reply is on its way, having asked for the call to be cancelled if need be. */
-static void await_reply(int socket)
-{
-    struct pollfd fds[] = {{.fd = socket, .events = POLLIN}, {.fd = cancel_fd, .events = POLLIN}};
-
-    if (TEMP_FAILURE_RETRY(poll(fds, 2, -1)) > 0 && !fds[0].revents)
-        frame_send(socket, &(struct writer){0});
-}
-
 int call_make(struct call *call)
 {
     bool cancellable = call->cancellable && cancel_fd >= 0;
@@ -195,20 +273,25 @@ int call_make(struct call *call)
         return failure("the call's arguments are too large");
     if (cancellable && poll(&(struct pollfd){.fd = cancel_fd, .events = POLLIN}, 1, 0) == 1)
         return failure("cancelled");
-    int agent = control_socket();
+    int limit = silence_limit(), agent = limit < 0 ? -1 : control_socket(limit);
     if (agent < 0 || make_pair(SOCK_STREAM, &ours, &theirs) < 0)
         return -1;
+    limit_waits(ours, limit);
 
     int fds[] = {theirs, call->fds[0], call->fds[1], call->fds[2]};
     long sent = descriptors_send(agent, "", 1, fds, 1 + call->fd_count);
     close_descriptor(&theirs);
     if (sent < 0 && errno == EBADF)
         return failure("a descriptor that was passed is not open");
-    bool asked = sent > 0 && frame_send(ours, &call->request) == 0;
-    if (asked && cancellable)
-        await_reply(ours);
-    if (!asked || frame_receive(ours, &call->reply) < 0)
-        return failure("lost cti-agent, the process that owns this tool's jobs: %m");
+    if (sent <= 0 || frame_send(ours, &call->request) < 0 ||
+        await_agent(ours, cancellable ? cancel_fd : -1, limit) < 0 ||
+        frame_receive(ours, &call->reply) < 0)
+        return errno == EAGAIN
+                   ? failure(
+                         "cti-agent, the process that owns this tool's jobs, has not run for %d "
+                         "s; if it is not frozen or traced, raise CTI_AGENT_TIMEOUT",
+                         limit)
+                   : failure("lost cti-agent, the process that owns this tool's jobs: %m");
 
     call->results = reader_of(call->reply.data, call->reply.size);
     const char *error = get_text(&call->results);

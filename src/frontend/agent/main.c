@@ -2,6 +2,7 @@
  *
  *   cti-agent TOOL_PID, with the control socket of calls.h as CONTROL_FD */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -178,6 +179,14 @@ static void serve(void *context)
     wlm_shut_down();
 }
 
+/* If someone stops the agent, the kernel continues it at the tool's next call, or at its end. */
+static void wake_on_calls(pid_t agent)
+{
+    fcntl(CONTROL_FD, F_SETSIG, SIGCONT);
+    fcntl(CONTROL_FD, F_SETOWN, agent);
+    fcntl(CONTROL_FD, F_SETFL, O_ASYNC);
+}
+
 int main(int argc, char **argv)
 {
     closefrom(CONTROL_FD + 1);
@@ -188,7 +197,10 @@ int main(int argc, char **argv)
         return 2;
     }
     /* No child of the tool's, so that its waits never see us. */
-    if (chdir("/") < 0 || fork() != 0)
+    pid_t agent = chdir("/") < 0 ? -1 : fork();
+    if (agent > 0)
+        wake_on_calls(agent);
+    if (agent != 0)
         _exit(0);
 
     signal(SIGPIPE, SIG_IGN);
