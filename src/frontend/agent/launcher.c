@@ -39,10 +39,10 @@ static bool streams_are_one(const struct launch *launch)
            out.st_dev == err.st_dev && out.st_ino == err.st_ino && !S_ISCHR(out.st_mode);
 }
 
-static int start_keeper(struct launcher *launcher, int from, int to)
+static int start_keeper(struct launcher *launcher, pid_t pid, int from, int to)
 {
     AUTO_FREE char *program = installed_path("cti-keeper");
-    AUTO_CLOSE int pidfd = proc_open(launcher->child->pid);
+    AUTO_CLOSE int pidfd = proc_open(pid);
     int line[2];
 
     if (pidfd < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) < 0)
@@ -58,6 +58,23 @@ static int start_keeper(struct launcher *launcher, int from, int to)
     return keeper < 0 ? -1 : 0;
 }
 
+struct birth {
+    struct launcher *launcher;
+    const struct launch *launch;
+    int errors;
+};
+
+/* The keeper comes first, so that the launcher never runs with nobody to end it. */
+static int before_exec(pid_t pid, void *context)
+{
+    const struct birth *birth = context;
+    const struct launch *launch = birth->launch;
+
+    if (launch->before_exec && launch->before_exec(pid, launch->context) < 0)
+        return -1;
+    return start_keeper(birth->launcher, pid, birth->errors, launch->err);
+}
+
 int launcher_start(struct job *job, struct launch *launch)
 {
     AUTO_STRV char **argv = strv_copy(launch->launcher);
@@ -70,26 +87,26 @@ int launcher_start(struct job *job, struct launch *launch)
         return failure("cannot make a pipe: %m");
     AUTO_CLOSE int from = errors[0], into = errors[1];
 
-    struct child *child = child_spawn(&(struct spawn){
+    struct launcher *launcher = xcalloc(1, sizeof *launcher);
+    launcher->name = xstrdup(basename(launch->launcher[strv_count(launch->launcher) - 1]));
+    launcher->keeper = -1;
+    launcher->child = child_spawn(&(struct spawn){
         .argv = argv,
         .env = launch->env,
         .directory = launch->directory,
         .fds = {launch->in, streams_are_one(launch) ? into : launch->out, into, launch->extra_fd},
         .new_session = true,
         .limits_from = tool_pid,
-        .before_exec = launch->before_exec,
-        .context = launch->context});
-    if (!child) {
+        .before_exec = before_exec,
+        .context = &(struct birth){launcher, launch, from}});
+    if (!launcher->child) {
         if (errno != EPERM)
             launch->status = errno == ENOENT ? 127 : 126;
+        launcher_destroy(launcher);
         return -1;
     }
-    job->launcher = xcalloc(1, sizeof *job->launcher);
-    *job->launcher = (struct launcher){
-        .name = xstrdup(basename(launch->launcher[strv_count(launch->launcher) - 1])),
-        .child = child,
-        .keeper = -1};
-    return start_keeper(job->launcher, from, launch->err);
+    job->launcher = launcher;
+    return 0;
 }
 
 static void order(const struct launcher *launcher, enum keeper_order what)
