@@ -32,6 +32,7 @@ struct thread {
     struct child *child;
     struct image *image; /* NULL in a wrapper */
     bool vanished;       /* as a thread does when it execs, with no word of its end */
+    double stopped_at;   /* by someone else's signal; 0 if it is not */
 };
 
 struct mpir {
@@ -157,6 +158,7 @@ static int handle_stop(struct mpir *mpir, struct thread *thread)
     unsigned long born;
 
     thread->child->stop = 0;
+    thread->stopped_at = event == PTRACE_EVENT_STOP && signal != SIGTRAP ? now() : 0;
     if (event == PTRACE_EVENT_EXEC && mpir->is_wanted)
         stop = mpir->is_wanted(tid, mpir->context) ? MPIR_EXECUTED : -1;
     else if (event == PTRACE_EVENT_EXEC)
@@ -172,7 +174,7 @@ static int handle_stop(struct mpir *mpir, struct thread *thread)
         let_go(thread, passed);
     else if (stop >= 0 && !mpir->detaching)
         return stop;
-    else if (event == PTRACE_EVENT_STOP && signal != SIGTRAP && !mpir->detaching)
+    else if (thread->stopped_at && !mpir->detaching)
         ptrace(PTRACE_LISTEN, tid, 0, 0);
     else
         ptrace(PTRACE_CONT, tid, 0, (long)passed);
@@ -200,13 +202,25 @@ void mpir_resume(struct mpir *mpir)
     mpir->current = NULL;
 }
 
+/* A launcher may wait in a queue for any time, but one that is stopped is getting nowhere. */
+static double sooner_if_stopped(const struct mpir *mpir, double deadline)
+{
+    const struct thread *thread;
+
+    LIST_FOREACH (thread, &mpir->threads, list)
+        if (thread->stopped_at && thread->stopped_at + mpir->job->start_seconds < deadline)
+            deadline = thread->stopped_at + mpir->job->start_seconds;
+    return deadline;
+}
+
 int mpir_run(struct mpir *mpir, double deadline)
 {
     const struct launcher *launcher = mpir->job->launcher;
     struct thread *thread = NULL;
 
     mpir_resume(mpir);
-    while (AWAIT(launcher->child->ended || (thread = needs_attention(mpir)), deadline)) {
+    while (AWAIT(launcher->child->ended || (thread = needs_attention(mpir)),
+                 sooner_if_stopped(mpir, deadline))) {
         if (launcher->child->ended)
             return failure("%s ended with status %d before the ranks had started", launcher->name,
                            shell_status(launcher->child->status));
@@ -222,6 +236,9 @@ int mpir_run(struct mpir *mpir, double deadline)
             return stop;
         }
     }
+    if (sooner_if_stopped(mpir, deadline) < deadline)
+        return await_failure("%s has been stopped by a signal for %g s", launcher->name,
+                             mpir->job->start_seconds);
     return await_failure("%s has not started the ranks within %g s; raise CTI_START_TIMEOUT if it "
                          "is only slow",
                          launcher->name, mpir->job->start_seconds);
