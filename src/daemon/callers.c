@@ -102,7 +102,7 @@ char **callers_of(pid_t pid, char ***called)
             const struct connection *call = &sockets.connections[j];
             if (call->own.port != door->own.port || !comes_from_afar(call))
                 continue;
-            if (!callers) {
+            if (!*called) {
                 strv_add(called, call->own.address);
                 strv_addf(called, ":%lu", call->own.port);
             }

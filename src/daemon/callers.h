@@ -4,8 +4,8 @@
 
 #include <sys/types.h>
 
-/* Their numeric addresses. If there are any, adds to *CALLED the address that one of them called,
- * and then ":PORT". */
+/* Their numeric addresses. If there are any, an empty *CALLED gets the address that one of them
+ * called, and then ":PORT". */
 char **callers_of(pid_t pid, char ***called);
 
 #endif

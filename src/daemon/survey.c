@@ -110,17 +110,19 @@ static bool is_launcher(pid_t pid)
 static int find_launcher(pid_t pid)
 {
     AUTO_PIDS struct pid_list below = proc_descendants(pid);
+    AUTO_FREE char *program = proc_executable(pid);
     struct proc_status status;
 
+    if (proc_status(pid, &status) < 0 || status.state == 'Z')
+        return failure("process %d does not exist", pid);
+    if (!program)
+        return failure("process %d is not yours", pid);
     if (is_launcher(pid))
         return pid;
     for (size_t i = 0; i < below.count; i++)
         if (is_launcher(below.pids[i]))
             return below.pids[i];
-    if (proc_status(pid, &status) < 0 || status.state == 'Z')
-        return failure("process %d does not exist", pid);
-    AUTO_FREE char *program = proc_executable(pid);
-    return failure(program ? "process %d is no mpirun" : "process %d is not yours", pid);
+    return failure("process %d is no mpirun", pid);
 }
 
 /* A launcher may know one host by two names, and the ranks must not be found under both. */
@@ -134,6 +136,21 @@ static bool speaks_for_host(const char *token)
                           (struct sockaddr *)&address, size) < 0)
         close_descriptor(&claim);
     return claim >= 0;
+}
+
+/* Open MPI's relays can be made to leave their remote shells, but they stay connected. */
+static void note_callers(struct survey *survey, const struct pid_list *parents)
+{
+    AUTO_STRV char **called = NULL;
+
+    for (size_t i = 0; i < parents->count; i++) {
+        AUTO_STRV char **callers = callers_of(parents->pids[i], &called);
+        strv_extend(&survey->callers, callers);
+    }
+    if (survey->launcher && !survey->contact)
+        survey->contact = strv_copy(called);
+    if (strv_count(survey->callers) <= strv_count(survey->hosts))
+        strv_clear(&survey->callers);
 }
 
 int handle_survey(struct work *work)
@@ -153,9 +170,8 @@ int handle_survey(struct work *work)
     for (size_t i = 0; i < parents.count; i++)
         look_at_children(&survey, parents.pids[i], &parents);
 
-    /* Open MPI's relays can be made to leave their remote shells, but they stay connected. */
-    if (survey.launcher && !survey.contact)
-        survey.callers = callers_of(survey.launcher, &survey.contact);
+    if (!survey.allocation)
+        note_callers(&survey, &parents);
     survey.awaits_relay = speaks && !parents.count;
     survey.ranks = (uint32_t)rank_count;
     survey.size = job_size;

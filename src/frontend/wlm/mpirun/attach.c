@@ -24,7 +24,7 @@ struct search {
 
     /* From the last round. */
     char **hosts; /* still to be reached */
-    char **allocation;
+    char **callers, **allocation;
     struct rangeset without_relay;
     bool starting; /* a remote shell runs whose relay does not yet */
     uint32_t ranks, size, nameless;
@@ -35,6 +35,7 @@ static void search_clear(struct search *search)
     strv_clear(&search->contact);
     strv_clear(&search->shell);
     strv_clear(&search->hosts);
+    strv_clear(&search->callers);
     strv_clear(&search->allocation);
     rangeset_clear(&search->without_relay);
 }
@@ -66,14 +67,37 @@ static void add_host(struct search *search, const char *host)
     node->asked_for = true;
 }
 
+static bool has_come_from(const struct tree *tree, const char *address)
+{
+    for (size_t i = 0; i < tree->numbered_count; i++)
+        if (strcmp(tree->numbered[i]->address, address) == 0)
+            return true;
+    return false;
+}
+
+/* The last resort, since a host's address may lead to a name that the user's ssh does not know. */
+static int add_callers(struct search *search)
+{
+    AUTO_STRV char **hosts = NULL;
+
+    for (char **caller = search->callers; caller && *caller; caller++)
+        if (!has_come_from(search->job->tree, *caller))
+            strv_add(&hosts, *caller);
+    if (hosts && task_offload(name_hosts, hosts) < 0)
+        return -1;
+    for (char **host = hosts; host && *host; host++)
+        add_host(search, *host);
+    return 0;
+}
+
 static void take_first(char ***kept, char *const *list)
 {
     if (!*kept && strv_count(list))
         *kept = strv_copy(list);
 }
 
-static int take_survey(struct search *search, struct survey *survey, const struct rangeset *nodes,
-                       char ***through_shells)
+static void take_survey(struct search *search, struct survey *survey, const struct rangeset *nodes,
+                        char ***through_shells)
 {
     uint32_t count = (uint32_t)rangeset_size(nodes);
 
@@ -83,17 +107,13 @@ static int take_survey(struct search *search, struct survey *survey, const struc
     take_first(&search->shell, survey->shell);
     take_first(&search->allocation, survey->allocation);
     strv_extend(through_shells, survey->hosts);
-    if (strv_count(survey->callers) && task_offload(name_hosts, survey->callers) < 0)
-        return -1;
-    for (char **caller = survey->callers; caller && *caller; caller++)
-        add_host(search, *caller);
+    strv_extend(&search->callers, survey->callers);
 
     if (survey->awaits_relay)
         rangeset_unite(&search->without_relay, nodes);
     search->ranks += count * survey->ranks;
     search->nameless += count * survey->nameless;
     search->size = survey->size ? survey->size : search->size;
-    return 0;
 }
 
 static int ask_daemons(struct search *search)
@@ -116,20 +136,21 @@ static int ask_daemons(struct search *search)
     search->ranks = search->nameless = 0;
     search->starting = false;
     strv_clear(&search->hosts);
+    strv_clear(&search->callers);
     rangeset_clear(&search->without_relay);
     FOLD_FOREACH (entry, &request.result) {
         struct reader reader = reader_of(entry->value.data, entry->value.size);
         AUTO(survey_clear) struct survey survey = {0};
         get_survey(&reader, &survey);
-        if (take_survey(search, &survey, &entry->set, &through_shells) < 0)
-            return -1;
+        take_survey(search, &survey, &entry->set, &through_shells);
     }
     for (char **host = through_shells; host && *host; host++) {
         add_host(search, *host);
         uint32_t number = tree_find(tree, remote_host_name(*host))->number;
         search->starting |= number == NO_NODE || rangeset_contains(&search->without_relay, number);
     }
-    return 0;
+    bool lacks_ranks = !search->size || search->ranks < search->size;
+    return lacks_ranks && !search->hosts ? add_callers(search) : 0;
 }
 
 static int reach_further(struct search *search)
