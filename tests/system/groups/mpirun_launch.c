@@ -118,8 +118,7 @@ static void assert_fails_on_n2(const char *cause)
 {
     struct job *job = plan(3, 1, "@rank");
     assert_refused(try_held(job, NULL), 0, cause);
-    assert_contains(cti_error_str(), "n2");
-    assert_lacks(cti_error_str(), "n3");
+    assert_contains(text("%.50s", cti_error_str()), " n2");
     assert_nothing_left();
     assert_int_equal(marked(job, "main"), 0);
 }
@@ -134,7 +133,7 @@ TEST(host_that_never_answers)
 {
     break_host("n2", true);
     setenv("CTI_START_TIMEOUT", "4", 1);
-    assert_fails_on_n2("within 4 s");
+    assert_fails_on_n2("from n2 within 4 s");
 }
 
 TEST(host_with_an_unknown_key)

@@ -4,3 +4,4 @@
 launcher=/usr/bin/mpirun.openmpi
 mpi_programs=@rank-openmpi
 open_mpi
+selection="$selection bad_input.library* launch.environment* mpirun_attach.relays* mpirun_launch.relays*"

@@ -4,3 +4,6 @@
 launcher=/usr/bin/oshrun
 mpi_programs=@rank-shmem
 open_mpi
+
+# With this component, Debian's shmem_finalize crashes.
+export OMPI_MCA_memory=^patcher
