@@ -73,6 +73,7 @@ cti_cli_tests(flux commands)
 cti_cli_tests(local gdb examples)
 cti_cli_tests(slurm gdb_launch gdb_prompt)
 cti_cli_tests(mpich4 gdb_launch)
+cti_cli_tests(pals gdb_launch)
 cti_cli_tests(pals commands)
 
 # This one waits for a minute and a half and uses no processor, so it starts first.
