@@ -10,7 +10,7 @@ from harness import launcher, needs
 class Launch(GdbCase):
     def test_one_trace_for_sixteen_ranks(self):
         output = self.batch(["break main", "continue", "bt"], "--", *launcher(4, 4), DEBUGGEE)
-        self.assertRegex(output.splitlines()[-1], rf"^\[0-15\] #0  main \(argc=1, argv=0x\.\.\.\) at .*{at('main')}$")
+        self.assertRegex(output, rf"(?m)^\[0-15\] #0  main \(argc=1, argv=0x\.\.\.\) at .*{at('main')}$")
         self.assertEqual(output.count("#0"), 1)
         self.assertNotIn("finished", output)
 

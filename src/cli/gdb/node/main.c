@@ -274,6 +274,7 @@ static int load_ranks(bool records)
 
 int main(int argc, char **argv)
 {
+    static char *const plain_gdb[] = {"gdb", NULL};
     int signals = divert_node_signals();
     int channel = cti_be_getChannelDescriptor();
     bool records = false;
@@ -285,7 +286,7 @@ int main(int argc, char **argv)
         else if (strcmp(argv[at], "--directory") == 0 && ++at < argc && access(argv[at], X_OK) == 0)
             node.directory = argv[at];
     }
-    node.gdb = at < argc ? argv + at : STRV("gdb");
+    node.gdb = at < argc ? argv + at : plain_gdb;
     if (channel < 0 || load_ranks(records) < 0) {
         fputs(GDB_HELPER ": `cti gdb`, or another tool, starts this on a job's nodes\n", stderr);
         return EXIT_FAILURE;
