@@ -233,8 +233,9 @@ __attribute__((destructor)) static void dismiss_agent(void)
     shutdown(control, SHUT_WR);
     if (pong < 0 || await_agent(pong, -1, limit < 0 ? SILENCE_SECONDS : limit) < 0)
         return;
+    /* Each further shutdown continues an agent that has been stopped since. */
     for (int seconds = 0; seconds < EXIT_SECONDS && poll_second(&gone, 1) == 0; seconds++)
-        ;
+        shutdown(control, SHUT_WR);
 }
 
 void cti_setCancelDescriptor(int fd)
