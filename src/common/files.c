@@ -8,20 +8,30 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+enum {
+    FILE_READ_LIMIT = 1 << 30
+};
+
 char *file_read(const char *path, size_t *size)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     size_t done = 0, capacity = 4096;
     char *data = xrealloc(NULL, capacity, 1);
     long got = -1;
+    struct stat status;
+    bool fits = fd < 0 || fstat(fd, &status) < 0 || status.st_size < FILE_READ_LIMIT;
 
-    while (fd >= 0 && (got = TEMP_FAILURE_RETRY(read(fd, data + done, capacity - done))) > 0) {
+    while (fits && fd >= 0 &&
+           (got = TEMP_FAILURE_RETRY(read(fd, data + done, capacity - done))) > 0) {
         done += (size_t)got;
-        if (done == capacity)
+        fits = done < FILE_READ_LIMIT;
+        if (fits && done == capacity)
             data = xrealloc(data, capacity *= 2, 1);
     }
-    if (got < 0) {
-        error_set("cannot read %s: %m", path);
+    if (!fits)
+        errno = EFBIG;
+    if (!fits || got < 0) {
+        error_set("cannot read %s: %m%s", path, fits ? "" : "; the limit is 1 GiB");
         free(data);
         return NULL;
     }

@@ -9,6 +9,7 @@ endfunction()
 cti_unit_test(elf cti_elf)
 target_compile_definitions(test_elf PRIVATE COMPILER="${CMAKE_C_COMPILER}"
                                             CMAKE_PROGRAM="${CMAKE_COMMAND}")
+cti_unit_test(files common)
 cti_unit_test(fold common)
 cti_unit_test(gate gate_rules common)
 cti_unit_test(cli cli)
