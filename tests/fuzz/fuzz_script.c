@@ -1,0 +1,34 @@
+/* Shell text: as the gate reads a rank's script, as a batch script, and as words in a variable. */
+#include "daemon/gate/meeting.h"
+#include "daemon/gate/programs.h"
+#include "frontend/agent/batch_script.h"
+#include "fuzz.h"
+
+static void check_gate_rules(struct input input)
+{
+    char name[16];
+    AUTO_FREE char *preload = xcalloc(strlen(input.text) + 1, 1);
+
+    script_last_program(input.text, name, sizeof name);
+    REQUIRE(strstr(input.text, name));
+    program_is_wrapper(input.text, "wrapper");
+    preload_without_gate(input.text, preload);
+    REQUIRE(!strstr(preload, GATE_FILE));
+}
+
+static void check_words(struct input input)
+{
+    AUTO_STRV char **words = NULL, **again = NULL;
+    AUTO_FREE char *quoted = shell_quote(input.text);
+
+    strv_add_words(&words, input.text);
+    REQUIRE(strv_add_words(&again, quoted) == 0);
+    REQUIRE(same_lists(again, STRV(input.text)));
+}
+
+void fuzz(struct input input)
+{
+    check_gate_rules(input);
+    check_words(input);
+    free(batch_script_wrap(fuzz_file(input), "", ""));
+}
