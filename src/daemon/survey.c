@@ -45,10 +45,12 @@ static void note_way(struct survey *survey, pid_t pid, char *const *words, size_
             strv_extend(&survey->allocation, STRV(job, nodes));
         return;
     }
-    for (size_t i = 0; !survey->hosts && i < relay - 1; i++)
+    /* In a job that a tool launched, the gate has put a word of its own after the host. */
+    size_t host = relay - (strcmp(words[relay - 1], GATE_REMOTE_PRELUDE) == 0 ? 2 : 1);
+    for (size_t i = 0; !survey->hosts && i < host; i++)
         if (!option_closes_input(words[i]))
             strv_add(&survey->shell, words[i]);
-    strv_add(&survey->hosts, words[relay - 1]);
+    strv_add(&survey->hosts, words[host]);
 }
 
 /* Adds those that are relays themselves to PARENTS. */
