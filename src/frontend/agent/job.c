@@ -108,6 +108,8 @@ void job_destroy(struct job *job, bool run_on)
     bool ranks_known =
         job->state == JOB_READY || (job->probe.has_relays && tree_is_whole(job->tree));
     bool ranks_gone = dismiss_daemons(job, ends) && ranks_known;
+    /* A node that was lost earlier is not asked, and so removes nothing. */
+    bool all_tidied = ranks_gone && !job->tree->losses;
     /* A daemon that is still on its way is now refused, and leaves. */
     tree_destroy(job->tree);
     job->tree = NULL;
@@ -116,7 +118,7 @@ void job_destroy(struct job *job, bool run_on)
     else if (job->barrier_closed && job->wlm->cancel)
         job->wlm->cancel(job);
     daemons_await_end(job, ranks_gone);
-    if (!ranks_gone && job->wlm->sweep)
+    if (!all_tidied && job->wlm->sweep)
         job->wlm->sweep(job);
     if (job->launcher && job->state != JOB_READY && !job->handle)
         launcher_add_words(job, &first_failure);
