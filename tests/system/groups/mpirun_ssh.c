@@ -107,6 +107,15 @@ TEST(hashed_known_hosts_with_the_servers_second_key)
     assert_unharmed(job);
 }
 
+TEST(after_the_tree_has_set_up_openssl)
+{
+    prepare("");
+    make_key("key", "ed25519", "");
+    cti_deregisterApp(GOT(attach_by_launcher(job->launcher)));
+    assert_attaches_by_libssh2();
+    assert_unharmed(job);
+}
+
 TEST(key_in_an_agent)
 {
     prepare("");

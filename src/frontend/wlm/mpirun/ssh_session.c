@@ -3,6 +3,7 @@
 #include <libssh2.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
+#include <openssl/evp.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -298,12 +299,24 @@ static void login_clear(struct login *login)
     close_descriptor(&login->socket);
 }
 
+/* libssh2 looks them up by name, in a table that common/tls.c has OpenSSL leave empty. */
+static void name_digests(void)
+{
+    static bool named;
+    const EVP_MD *digests[] = {EVP_md5(), EVP_sha1(), EVP_sha256(), EVP_sha384(), EVP_sha512()};
+
+    for (size_t i = 0; !named && i < COUNT_OF(digests); i++)
+        EVP_add_digest(digests[i]);
+    named = true;
+}
+
 enum ssh_outcome ssh_session_run(const struct ssh_settings *settings,
                                  const struct remote_start *start)
 {
     AUTO(login_clear)
     struct login login = {.settings = settings, .deadline = start->deadline, .socket = -1};
 
+    name_digests();
     login.session = libssh2_session_init_ex(NULL, NULL, NULL, &login);
     if (!login.session || !(login.known = libssh2_knownhost_init(login.session)))
         abort();
