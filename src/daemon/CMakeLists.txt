@@ -4,7 +4,7 @@ target_link_libraries(inject PUBLIC common)
 add_library(gate_rules STATIC gate/meeting.c gate/programs.c gate/relay.c)
 target_link_libraries(gate_rules PRIVATE guest)
 
-add_library(gate MODULE gate/exec.c gate/gate.c gate/start.c)
+add_library(gate MODULE gate/container.c gate/exec.c gate/gate.c gate/start.c)
 set_source_files_properties(gate/start.c PROPERTIES COMPILE_OPTIONS -O2) # for its tail calls
 target_link_libraries(gate PRIVATE gate_rules guest)
 # Bound at load, since its exec hooks run after vfork.

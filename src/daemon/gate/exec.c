@@ -75,6 +75,8 @@ static int exec_at(const struct place *place, exec_f *exec, const char *file, ch
         entries[kept++] = instructions;
     }
     preload_without_gate(theirs ? theirs : "", rest);
+    if (!place)
+        gate_close_directory();
     if (place && !*rest)
         rest[-1] = 0;
     if (place || *rest)

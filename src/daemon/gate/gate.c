@@ -115,7 +115,7 @@ static void remove_variable(char **entry)
 }
 
 /* In place, and not by unsetenv: a shell has one of its own, and main is given this very array. */
-static void leave_no_trace(void)
+void gate_leave_no_trace(void)
 {
     char **entry = find_variable(environ, GATE_VARIABLE, strlen(GATE_VARIABLE));
     if (entry)
@@ -130,9 +130,10 @@ static void leave_no_trace(void)
         if (!*value)
             remove_variable(entry);
     }
+    gate_close_directory();
 }
 
-static _Noreturn void end_rank(const struct place *place, const char *why)
+void gate_end_rank(const struct place *place, const char *why)
 {
     dprintf(STDERR_FILENO, "cti: rank %u ends before main: %s\n", place->rank, why);
     kill(getpid(), SIGKILL);
@@ -199,10 +200,10 @@ void gate_ask(const struct place *place, enum gate_intent intent)
     if (fd < 0 && met && intent == GATE_PASSING)
         return;
     if (fd < 0)
-        end_rank(place, met ? "the tool has gone" : "no tool came for it in time");
+        gate_end_rank(place, met ? "the tool has gone" : "no tool came for it in time");
     if (descriptors_send(fd, &hello, sizeof hello, NULL, 0) < 0 ||
         descriptors_receive(fd, &answer, 1, &page, 1) != 1)
-        end_rank(place, "the tool has gone");
+        gate_end_rank(place, "the tool has gone");
     close(fd);
     if (page >= 0) {
         void *memory = mmap(NULL, 1, PROT_READ, MAP_SHARED, page, 0);
@@ -294,7 +295,7 @@ void gate_hold(void)
     int saved = errno;
 
     gate_ask(&gate.place, GATE_HOLDING);
-    leave_no_trace();
+    gate_leave_no_trace();
     errno = saved;
 }
 
@@ -303,16 +304,18 @@ static void enter_rank(char *const *arguments)
     char self[PATH_MAX];
 
     executable_of(0, self);
-    if (is_child_of_named_wrapper())
+    if (gate.place.heir == HEIR_NEXT || is_child_of_named_wrapper())
         gate.place.heir = getpid();
 
     if (strcmp(gate.field[GATE_HOLDS], "first") != 0 &&
         program_is_wrapper(self, gate.field[GATE_WRAPPER])) {
         gate_ask(&gate.place, GATE_PASSING);
-        if (gate.released && !*gate.released)
+        if (gate.released && !*gate.released) {
+            gate_enter_container(self, arguments);
             pass_through(self, arguments);
-        else
-            leave_no_trace();
+        } else {
+            gate_leave_no_trace();
+        }
     } else if (gate.place.heir == getpid() || dl_iterate_phdr(is_parallel, NULL)) {
         if (!gate_postpone_hold())
             gate_hold();
@@ -349,7 +352,7 @@ __attribute__((constructor)) static void enter_gate(int count, char **arguments)
             enter_rank(arguments);
         else if ((*gate.field[GATE_CONDITION] && condition_subject(environ)) ||
                  is_later_launcher(arguments))
-            leave_no_trace();
+            gate_leave_no_trace();
         else
             gate.active = true;
     }

@@ -15,6 +15,12 @@ enum {
     GATE_TEXT_SIZE = 1024
 };
 
+/* Heirs that no pid can name, since a container may have pids of its own. */
+enum {
+    HEIR_NEXT = 0, /* the next process to meet the gate */
+    HEIR_ELSEWHERE = -1
+};
+
 /* Where in the job a process is. */
 struct place {
     bool in_rank;
@@ -54,6 +60,15 @@ int gate_reach(const char *host);
 
 /* Waits for the release, and takes the gate out of the environment. */
 void gate_hold(void);
+
+void gate_leave_no_trace(void);
+_Noreturn void gate_end_rank(const struct place *place, const char *why);
+
+/* Does not return if SELF is a runtime that is about to run a program in a container. */
+void gate_enter_container(const char *self, char *const *arguments);
+
+/* Inside a container, closes the descriptor that the gate came by. */
+void gate_close_directory(void);
 
 /* Says whether start.c will call gate_hold, after the constructors of all libraries. */
 bool gate_postpone_hold(void);

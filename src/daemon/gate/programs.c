@@ -39,6 +39,11 @@ bool program_is_wrapper(const char *path, const char *extra)
            (*extra && strcmp(name, basename(extra)) == 0);
 }
 
+bool program_is_container_runtime(const char *path)
+{
+    return listed(" apptainer singularity ", basename(path), strlen(basename(path)));
+}
+
 bool program_is_launcher(const char *path)
 {
     return listed(" mpiexec mpirun aprun ", basename(path), strlen(basename(path)));

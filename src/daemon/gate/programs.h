@@ -11,6 +11,9 @@ bool program_is_shell(const char *path);
 /* A shell, a program that only starts another, or the one that the user named as EXTRA. */
 bool program_is_wrapper(const char *path, const char *extra);
 
+/* Apptainer or Singularity. */
+bool program_is_container_runtime(const char *path);
+
 /* mpiexec, or one of its other names. */
 bool program_is_launcher(const char *path);
 
