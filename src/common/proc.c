@@ -45,6 +45,17 @@ int proc_status(pid_t pid, struct proc_status *status)
     return 0;
 }
 
+pid_t proc_inner_pid(pid_t pid)
+{
+    AUTO_FREE char *status = proc_read(pid, "status", NULL);
+    char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
+
+    if (!line)
+        return status ? pid : INT_MAX;
+    *strchrnul(line + 1, '\n') = 0;
+    return (pid_t)strtol(strrchr(line, '\t'), NULL, 10);
+}
+
 char *proc_executable(pid_t pid)
 {
     AUTO_FREE char *link = xformat("/proc/%d/exe", pid);

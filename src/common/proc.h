@@ -27,6 +27,10 @@ int proc_status(pid_t pid, struct proc_status *status);
 /* The contents of /proc/PID/NAME. */
 char *proc_read(pid_t pid, const char *name, size_t *size);
 
+/* The pid that the process has for itself: in a container, not PID. If it has ended, a pid that no
+ * process can have. */
+pid_t proc_inner_pid(pid_t pid);
+
 char *proc_executable(pid_t pid);
 char **proc_arguments(pid_t pid);
 char **proc_environment(pid_t pid);

@@ -160,7 +160,7 @@ int handle_find_ranks(struct work *work)
     discover_programs();
 
     put_u32(&work->answer, job_size);
-    ranks_put(&work->answer);
+    ranks_put(&work->answer, false);
     for (size_t i = 0; i < rank_count; i++) {
         AUTO_FREE char *program = describe_program(ranks[i]->pid);
         fold_add_one(work->replies, fold_text(RESULT_REPLY, 0, program), ranks[i]->number);

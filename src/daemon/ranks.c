@@ -111,12 +111,12 @@ void rank_set_program(struct rank *rank, pid_t pid)
     rank->pidfd = pid == rank->first ? -1 : proc_open(pid);
 }
 
-void ranks_put(struct writer *writer)
+void ranks_put(struct writer *writer, bool inner)
 {
     put_u32(writer, (uint32_t)rank_count);
     for (size_t i = 0; i < rank_count; i++) {
         put_u32(writer, ranks[i]->number);
-        put_u32(writer, (uint32_t)ranks[i]->pid);
+        put_u32(writer, (uint32_t)(inner ? proc_inner_pid(ranks[i]->pid) : ranks[i]->pid));
     }
 }
 

@@ -33,8 +33,8 @@ void ranks_add_listed(struct reader *reader);
 
 void rank_set_program(struct rank *rank, pid_t pid);
 
-/* Writes a count, then (rank, pid) pairs. */
-void ranks_put(struct writer *writer);
+/* Writes a count, then (rank, pid) pairs. INNER asks for the pids inside their containers. */
+void ranks_put(struct writer *writer, bool inner);
 
 struct rangeset ranks_numbers(void);
 bool ranks_all_ended(void);

@@ -34,16 +34,17 @@ struct tool *tool_find(uint32_t id)
     return NULL;
 }
 
-static char *write_node_info(void)
+static char *write_node_info(bool in_container)
 {
-    char *path = xformat("%s/node.%u", node.job.directory, node.number);
+    char *path =
+        xformat("%s/node.%u%s", node.job.directory, node.number, in_container ? ".inner" : "");
     AUTO_WRITER struct writer info = {0};
 
     discover_programs();
     put_u32(&info, node.job.wlm);
     put_text(&info, node.job.job_id);
     put_text(&info, node.name);
-    ranks_put(&info);
+    ranks_put(&info, in_container);
     if (file_replace(path, info.data, info.size, S_IRUSR) == 0)
         return path;
     free(path);
@@ -82,14 +83,17 @@ static char **tool_environment(const struct session *session, const struct tool_
         strv_addf(&env, CHANNEL_VARIABLE "=%d", CHANNEL_FD);
 
     if (*start->container) {
-        /* A container sets these two itself. Apptainer heeds the older prefix as well. */
+        /* A container sets these two itself. */
+        env_set(&env, "APPTAINERENV_PREPEND_PATH", bin);
+        env_set(&env, "APPTAINERENV_LD_LIBRARY_PATH", library_path);
         env_set(&env, "SINGULARITYENV_PREPEND_PATH", bin);
         env_set(&env, "SINGULARITYENV_LD_LIBRARY_PATH", library_path);
     }
     return env;
 }
 
-static char **tool_command(const struct tool_start *start, const char *program, char *const *env)
+/* The words that run a command where the tool is to run. */
+static char **command_prefix(const struct tool_start *start, char *const *env)
 {
     char **argv = NULL;
 
@@ -99,9 +103,24 @@ static char **tool_command(const struct tool_start *start, const char *program, 
         strv_addf(&argv, "%s%s", strstr(start->container, "://") ? "" : "instance://",
                   start->container);
     }
-    strv_add(&argv, program);
-    strv_extend(&argv, start->argv + 1);
     return argv;
+}
+
+/* The runtime, too, gives up only after exec. */
+static int check_container(const struct tool_start *start, const char *program, char *const *env)
+{
+    AUTO_STRV char **argv = command_prefix(start, env);
+
+    strv_extend(&argv,
+                STRV("/bin/sh", "-c",
+                     "test -x \"$0\" || { echo \"it cannot see $0; set CTI_BACKEND_TMPDIR to a "
+                     "directory that it shares with the node\" >&2; false; }",
+                     program));
+    AUTO_FREE char *output = command_run(argv, env);
+    if (!output)
+        return failure("cannot run a tool in %s, which CTI_CONTAINER_INSTANCE names: %s",
+                       start->container, error_text());
+    return 0;
 }
 
 /* The loader gives up only after exec, when the start would seem to have worked. So it is asked
@@ -179,14 +198,18 @@ int handle_start_tool(struct work *work)
         return failure("a request is malformed");
     struct session *session = session_find(start.session);
     AUTO_FREE char *program = session ? session_path(session, start.argv[0]) : NULL;
-    AUTO_FREE char *node_info = program ? write_node_info() : NULL;
+    AUTO_FREE char *node_info = program ? write_node_info(*start.container) : NULL;
     if (!node_info)
         return -1;
 
     AUTO_STRV char **env = tool_environment(session, &start, node_info);
-    AUTO_STRV char **argv = tool_command(&start, program, env);
-    if (start.check_libraries && !*start.container &&
-        (check_libraries(program, env) < 0 || !(session = session_find(start.session))))
+    AUTO_STRV char **argv = command_prefix(&start, env);
+    strv_add(&argv, program);
+    strv_extend(&argv, start.argv + 1);
+    if (*start.container ? check_container(&start, program, env) < 0
+                         : start.check_libraries && check_libraries(program, env) < 0)
+        return -1;
+    if (!(session = session_find(start.session)))
         return -1;
     if (session_write_lock(session, start.lock_name) < 0)
         return -1;
