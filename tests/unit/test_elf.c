@@ -49,6 +49,13 @@ static int remove_scratch(void **state)
     return 0;
 }
 
+/* Under qemu-user, the machine's ldd, ldconfig and libraries are not for what we build. */
+static void need_our_loader(void)
+{
+    if (system("LD_LIBRARY_PATH=a ldd plain >/dev/null 2>&1") != 0)
+        skip();
+}
+
 /* Lines of "NAME PATH". */
 static char *ours(const char *program, const char *library_path)
 {
@@ -68,6 +75,7 @@ static char *ours(const char *program, const char *library_path)
 
 static void assert_as_ldd(const char *program, const char *library_path)
 {
+    need_our_loader();
     AUTO_STRV char **lines = NULL;
     AUTO_FREE char *command = xformat(
         "LD_LIBRARY_PATH='%s' ldd %s | grep -Ev 'vdso|ld-linux|lib(c|m|dl|rt|pthread|util|resolv)"
@@ -175,6 +183,7 @@ static void other_kinds_of_file(void **state)
 static void finding_a_library(void **state)
 {
     (void)state;
+    need_our_loader();
     AUTO_FREE char *expected = xformat("%s/b/libleaf.so", scratch);
     AUTO_FREE char *by_name = elf_find_library("libleaf.so", "b:a", scratch);
     AUTO_FREE char *by_path = elf_find_library("b/libleaf.so", "a", scratch);
@@ -192,6 +201,7 @@ static void cache_formats(void **state)
     (void)state;
     const char *caches[] = {"root/new", "root/compat", "root/cut", "main.c", "absent"};
 
+    need_our_loader();
     shell(
         "mkdir root; cp -r a root; echo /a >root/conf;"
         "for format in new compat; do /sbin/ldconfig -r root -f /conf -c $format -C /$format; done;"

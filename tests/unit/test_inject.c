@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,7 +17,8 @@
 #include "daemon/inject.h"
 
 enum {
-    SUBJECT_WELL = 42
+    SUBJECT_WELL = 42,
+    SKIPPED = 77
 };
 
 /* How the process comes to us. */
@@ -259,5 +261,9 @@ int main(void)
         cmocka_unit_test(a_32_bit_program_is_refused),
         cmocka_unit_test(a_debugger_neither_releases_nor_misses_main),
     };
+    if (ptrace(PTRACE_CONT, getpid(), NULL, NULL) < 0 && errno == ENOSYS) {
+        puts("There is no ptrace here, as under qemu-user.");
+        return SKIPPED;
+    }
     return cmocka_run_group_tests(tests, start_listening, NULL);
 }
