@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.20)
 
 file(STRINGS include/cti.h version_line REGEX "define CTI_PACKAGE_VERSION")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
-project(cti VERSION ${version} LANGUAGES C ASM)
+project(cti VERSION ${version} LANGUAGES C ASM
+        DESCRIPTION "The layer under parallel debuggers, and where a job hung or crashed")
 
 option(CTI_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(CTI_WERROR "Treat warnings as errors" OFF)
@@ -47,6 +48,7 @@ add_subdirectory(src/frontend)
 add_subdirectory(src/cli)
 add_subdirectory(examples)
 add_subdirectory(bench)
+add_subdirectory(docs)
 include(cmake/package.cmake)
 
 if(BUILD_TESTING)
