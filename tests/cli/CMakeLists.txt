@@ -75,6 +75,9 @@ cti_cli_tests(slurm gdb_launch gdb_prompt)
 cti_cli_tests(mpich4 gdb_launch)
 cti_cli_tests(pals gdb_launch)
 cti_cli_tests(pals commands)
+cti_cli_tests(openmpi4 commands)
+cti_cli_tests(mpich4 commands)
+cti_cli_tests(oshrun open_mpi)
 
 # This one waits for a minute and a half and uses no processor, so it starts first.
 set_tests_properties(cli.slurm.time_limit PROPERTIES LABELS "slow;cluster" COST 1000)

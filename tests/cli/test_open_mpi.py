@@ -22,7 +22,8 @@ class OpenMpi(Case):
         for name, status in ("SIGSEGV", 139), ("TERM", 143):
             job = self.start("timeout", "--preserve-status", "-s", name, "1h", CTI, "run", "--report=report.json",
                              *SLEEPERS, "sh", "-c", "echo ready; exec sleep 10000", ready=2)
-            self.settled_stacks(job.name, "sleep")
+            with open(f"/proc/{job.pid}/task/{job.pid}/children") as children:
+                self.settled_stacks(f"pid:{children.read().strip()}", "sleep")
             job.process.send_signal(signal.SIGALRM)  # its time is up
             self.assertEqual((job.finish().returncode, job.stderr.count("cti: job")), (status, 1))
             self.assertNotRegex(job.stderr, "(?i)forwarding|received signal")
