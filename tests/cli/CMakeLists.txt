@@ -41,6 +41,12 @@ foreach(mpi mpich openmpi)
   endif()
 endforeach()
 
+# A test builds this with oshcc. The target only lets it be linted.
+if(CLI_openmpi_FOUND)
+  add_library(leave_shmem OBJECT EXCLUDE_FROM_ALL programs/leave_shmem.c)
+  target_link_libraries(leave_shmem PRIVATE PkgConfig::CLI_openmpi)
+endif()
+
 install(DIRECTORY ./ DESTINATION tests/cli USE_SOURCE_PERMISSIONS COMPONENT tests EXCLUDE_FROM_ALL
         PATTERN CMakeLists.txt EXCLUDE PATTERN __pycache__ EXCLUDE)
 
