@@ -42,7 +42,7 @@ struct mpir {
     struct image *images;
     struct thread *current; /* the one at a stop */
     enum mpir_stop stop;
-    bool detaching;
+    bool detaching, breakpoint_disabled;
     bool (*is_wanted)(pid_t, void *);
     void *context;
 };
@@ -130,6 +130,8 @@ static struct image *arm(struct mpir *mpir, pid_t pid)
     tracee_write(pid, address_of(image, "MPIR_being_debugged"), &(int32_t){1}, sizeof(int32_t));
     breakpoint_set(&image->breakpoints[MPIR_EARLY], pid, address_of(image, mpir->early_function));
     breakpoint_set(&image->breakpoints[MPIR_SPAWNED], pid, address_of(image, "MPIR_Breakpoint"));
+    if (mpir->breakpoint_disabled)
+        breakpoint_leave_return(&image->breakpoints[MPIR_SPAWNED]);
     return image;
 }
 
@@ -310,8 +312,7 @@ int mpir_read_table(const struct mpir *mpir, struct job *job)
 
 void mpir_disable_breakpoint(struct mpir *mpir)
 {
-    breakpoint_leave_return(&mpir->current->image->breakpoints[MPIR_SPAWNED],
-                            mpir->current->child->pid);
+    mpir->breakpoint_disabled = true;
 }
 
 void mpir_finish(struct mpir **finished)

@@ -33,7 +33,8 @@ char *mpir_text(const struct mpir *mpir, const char *symbol);
 /* At MPIR_SPAWNED: puts every rank in the job's placement, and its node in the tree. */
 int mpir_read_table(const struct mpir *mpir, struct job *job);
 
-/* Makes MPIR_Breakpoint do nothing, for a launcher that would wake the ranks from inside it. */
+/* Makes MPIR_Breakpoint do nothing, for a launcher that would wake the ranks from inside it.
+ * Call it before mpir_run, so that it also holds if the launch fails on the way. */
 void mpir_disable_breakpoint(struct mpir *mpir);
 
 /* Lets the launcher run on untraced, and frees *MPIR, which may be NULL. */

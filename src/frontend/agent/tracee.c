@@ -111,8 +111,7 @@ bool breakpoint_take(const struct breakpoint *breakpoint, pid_t tid)
     return true;
 }
 
-void breakpoint_leave_return(struct breakpoint *breakpoint, pid_t tid)
+void breakpoint_leave_return(struct breakpoint *breakpoint)
 {
     breakpoint->code = RETURN;
-    breakpoint_remove(breakpoint, tid);
 }

@@ -28,7 +28,7 @@ void breakpoint_remove(const struct breakpoint *breakpoint, pid_t tid);
 /* If the thread has just hit it, puts the thread back at its address. It stays set. */
 bool breakpoint_take(const struct breakpoint *breakpoint, pid_t tid);
 
-/* For one at the start of a function: makes that function return at once, for good. */
-void breakpoint_leave_return(struct breakpoint *breakpoint, pid_t tid);
+/* For one at the start of a function: once it is removed, that function returns at once. */
+void breakpoint_leave_return(struct breakpoint *breakpoint);
 
 #endif

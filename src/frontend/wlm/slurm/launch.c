@@ -88,6 +88,8 @@ int slurm_launch(struct job *job, struct launch *launch)
     AUTO(mpir_finish)
     struct mpir *mpir =
         prepare_arguments(job, launch) < 0 ? NULL : mpir_start(job, launch, STEP_EXISTS);
+    if (mpir && job->barrier_closed)
+        mpir_disable_breakpoint(mpir);
     /* No limit while it waits in the queue. */
     int stop = mpir ? mpir_run(mpir, NEVER) : -1;
 
@@ -96,8 +98,6 @@ int slurm_launch(struct job *job, struct launch *launch)
     if (stop < 0)
         return -1;
     job->stopped_at_exec = job->barrier_closed;
-    if (job->barrier_closed)
-        mpir_disable_breakpoint(mpir);
 
     AUTO_FREE char *number = mpir_text(mpir, "totalview_jobid");
     AUTO_FREE char *step = mpir_text(mpir, "totalview_stepid");
