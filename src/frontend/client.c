@@ -21,8 +21,7 @@
 #include "common/node_info.h"
 
 enum {
-    EXIT_SECONDS = 120,  /* for the agent to end everything, before we leave it to that */
-    SILENCE_SECONDS = 60 /* for it to show that it runs, unless CTI_AGENT_TIMEOUT says otherwise */
+    SILENCE_SECONDS = 60 /* for the agent to show that it runs, unless CTI_AGENT_TIMEOUT is set */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -225,16 +224,16 @@ static int await_agent(int socket, int cancel, int limit)
 __attribute__((destructor)) static void dismiss_agent(void)
 {
     struct pollfd gone = {.fd = control, .events = POLLIN};
-    int limit = silence_limit();
+    int limit = silence_limit() < 0 ? SILENCE_SECONDS : silence_limit();
 
     if (owner != getpid())
         return;
     AUTO_CLOSE int pong = ping();
     shutdown(control, SHUT_WR);
-    if (pong < 0 || await_agent(pong, -1, limit < 0 ? SILENCE_SECONDS : limit) < 0)
+    if (pong < 0 || await_agent(pong, -1, limit) < 0)
         return;
     /* Each further shutdown continues an agent that has been stopped since. */
-    for (int seconds = 0; seconds < EXIT_SECONDS && poll_second(&gone, 1) == 0; seconds++)
+    for (long seconds = 0; seconds < 2L * limit && poll_second(&gone, 1) == 0; seconds++)
         shutdown(control, SHUT_WR);
 }
 
