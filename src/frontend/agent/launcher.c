@@ -151,6 +151,8 @@ void launcher_end(struct job *job, bool ranks_gone)
         child_signal(child, SIGKILL);
         AWAIT(child->ended, now() + TERMINATE_SECONDS);
     }
+    if (!job->id && job->wlm->cancel_unnamed && child->ended && WIFSIGNALED(child->status))
+        job->wlm->cancel_unnamed(job);
     launcher_await_output(job->launcher);
 }
 

@@ -60,6 +60,9 @@ struct wlm {
     /* Has the manager end a job that we started, when its launcher has not. */
     void (*cancel)(struct job *job);
 
+    /* Optional. The same for a job whose launcher was killed before the job had an id. */
+    void (*cancel_unnamed)(struct job *job);
+
     /* Removes our files from the nodes, when not every daemon has been seen to do so. */
     void (*sweep)(struct job *job);
 

@@ -4,7 +4,7 @@ label=slurm
 ssh=no
 launcher=srun
 wlm=slurm
-groups="$groups mpi slurm_attach slurm_batch slurm_launch slurm_odd_nodes"
+groups="$groups mpi slurm_attach slurm_batch slurm_killed slurm_launch slurm_odd_nodes"
 mpi_programs='--mpi=pmi2 @rank-mpich
 --mpi=pmix @rank-openmpi'
 without_environment=--export=NONE

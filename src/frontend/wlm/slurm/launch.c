@@ -25,6 +25,7 @@ static int prepare_arguments(struct job *job, struct launch *launch)
     if (!arguments)
         return failure("no program was given");
     slurm_job_of(job)->owns_allocation = !srun_joins_allocation(arguments, launch->env);
+    slurm_job_of(job)->launched_at = time(NULL);
 
     slurm_name_rank_variables(&job->probe);
     if (launch->hold != CTI_HOLD_NONE)

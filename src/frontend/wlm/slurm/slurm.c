@@ -164,6 +164,31 @@ static void cancel(struct job *job)
         free(command_run(STRV("scancel", "--quiet", number), env));
 }
 
+/* srun leads a session of its own, and Slurm records the host and session that asked for a job. An
+ * earlier session may have had the same number, so the time must fit too. */
+static void cancel_unnamed(struct job *job)
+{
+    const struct slurm_job *slurm = slurm_job_of(job);
+    AUTO_STRV char **env = slurm_clean_env(&job->context);
+
+    if (!slurm->owns_allocation)
+        return;
+    env_set(&env, "SLURM_TIME_FORMAT", "%s");
+    AUTO_FREE char *text =
+        command_run(STRV("squeue", "--noheader", "--all", "--me",
+                         "--Format=JobID:|,AllocNodes:|,AllocSID:|,SubmitTime:|"),
+                    env);
+    AUTO_STRV char **lines = strv_split(text, "\n");
+
+    for (char **line = lines; line && *line; line++) {
+        AUTO_STRV char **field = strv_split(*line, "| ");
+        if (strv_count(field) == 4 && hostlist_same_host(field[1], own_host_name()) &&
+            strtol(field[2], NULL, 10) == job->launcher->child->pid &&
+            strtoll(field[3], NULL, 10) >= slurm->launched_at)
+            free(command_run(STRV("scancel", "--quiet", field[0]), env));
+    }
+}
+
 static void destroy(struct job *job)
 {
     free(job->manager_data);
@@ -184,5 +209,6 @@ const struct wlm slurm_wlm = {
     .list_pids = slurm_list_pids,
     .time_left = time_left,
     .cancel = cancel,
+    .cancel_unnamed = cancel_unnamed,
     .destroy = destroy,
 };

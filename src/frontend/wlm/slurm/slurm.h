@@ -9,8 +9,9 @@
 struct slurm_job {
     uint32_t job, step;
     bool owns_allocation; /* it was made for this step, or by our batch script */
-    bool heterogeneous;   /* the step has several parts */
-    uint32_t part_job;    /* the component that has its first */
+    time_t launched_at;
+    bool heterogeneous; /* the step has several parts */
+    uint32_t part_job;  /* the component that has its first */
 };
 
 /* step.c */
