@@ -355,8 +355,9 @@ static void check_aftermath(void)
     else if (start == ATTACH)
         assert_unharmed(job);
 
-    /* Slurm kills a step outright when its srun is killed. */
-    if (fault->victim == DAEMON_AND_JANITOR || fault->victim == DAEMONS_LAUNCHER) {
+    /* Slurm kills a step outright when its srun is ended, as it is when a node is out of reach. */
+    if (fault->victim == DAEMON_AND_JANITOR || fault->victim == DAEMONS_LAUNCHER ||
+        fault->victim == LINK) {
         unsetenv("CTI_START_TIMEOUT");
         unsetenv("CTI_NODE_TIMEOUT");
         unsetenv("CTI_AGENT_TIMEOUT");
