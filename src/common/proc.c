@@ -24,7 +24,12 @@ void pid_list_clear(struct pid_list *list)
 char *proc_read(pid_t pid, const char *name, size_t *size)
 {
     AUTO_FREE char *path = xformat("/proc/%d/%s", pid, name);
-    return file_read(path, size);
+    AUTO_FREE char *earlier = xstrdup(error_text());
+    char *contents = file_read(path, size);
+
+    if (!contents)
+        error_set("%s", earlier);
+    return contents;
 }
 
 int proc_status(pid_t pid, struct proc_status *status)
@@ -35,7 +40,7 @@ int proc_status(pid_t pid, struct proc_status *status)
     AUTO_STRV char **fields = strv_split(line ? strrchr(line, ')') : NULL, ") ");
 
     if (strv_count(fields) < 26)
-        return failure("process %d does not exist", pid);
+        return -1;
     *status = (struct proc_status){.state = fields[0][0],
                                    .parent = (pid_t)strtol(fields[1], NULL, 10),
                                    .session = (pid_t)strtol(fields[3], NULL, 10),

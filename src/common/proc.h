@@ -1,4 +1,5 @@
-/* What /proc says about other processes. Any of them may end at any time: that is NULL or -1. */
+/* What /proc says about other processes. Any of them may end at any time: that is NULL or -1. It
+ * is no failure, and leaves the cause of an earlier one as it is. */
 #ifndef CTI_PROC_H
 #define CTI_PROC_H
 
