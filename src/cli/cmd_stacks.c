@@ -102,10 +102,12 @@ int cmd_stacks(int argc, char **argv)
         return complain_of_error();
 
     json_auto_t *events = json_array();
-    json_auto_t *report = report_create(&job, "running");
     progress_begin("reading stacks");
-    json_object_set_new(report, "samples",
-                        json_integer(take_samples(&job, &options, &ranks, events)));
+    int samples = take_samples(&job, &options, &ranks, events);
+    json_auto_t *report = options.view.format->print == print_text
+                              ? report_create_brief(&job, events, &ranks)
+                              : report_create(&job, "running");
+    json_object_set_new(report, "samples", json_integer(samples));
     progress_begin("looking up names");
     name_frames(&job, events, options.view.full);
     progress_end();

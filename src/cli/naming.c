@@ -194,8 +194,7 @@ static void visit_stacks(struct naming *naming, json_t *events,
     JSON_FOREACH (event, events) {
         if (flag_of(event, "named"))
             continue;
-        AUTO_RANGESET struct rangeset ranks = ranks_of(event);
-        naming->rank = rangeset_next(&ranks, 0);
+        naming->rank = strtol(text_or(event, "ranks", "-1"), NULL, 10);
         naming->in_crash = text_is(event, "event", EVENT_CRASH);
         if (json_object_get(event, "frames"))
             visit(naming, event);

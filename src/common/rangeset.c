@@ -1,6 +1,5 @@
 #include "common/rangeset.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -135,14 +134,13 @@ size_t rangeset_size(const struct rangeset *set)
 
 static bool parse_member(const char **text, uint32_t *member)
 {
-    char *end;
+    const char *start = *text;
+    uint64_t value = 0;
 
-    if (!isdigit((unsigned char)**text))
-        return false;
-    unsigned long long value = strtoull(*text, &end, 10);
-    *text = end;
+    for (; **text >= '0' && **text <= '9' && value <= RANGESET_MAX; ++*text)
+        value = 10 * value + (uint64_t)(**text - '0');
     *member = (uint32_t)value;
-    return value <= RANGESET_MAX;
+    return *text > start && value <= RANGESET_MAX;
 }
 
 static bool parse_range(const char **text, struct range *range)

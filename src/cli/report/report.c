@@ -8,7 +8,8 @@
 #include "common/strv.h"
 #include "common/wire.h"
 
-json_t *report_create(const struct job *job, const char *outcome)
+static json_t *create_listing(const struct job *job, const char *outcome,
+                              const struct rangeset *listed)
 {
     json_t *report =
         json_pack("{s:i, s:s, s:o, s:i, s:i, s:[], s:[], s:[], s:[]}", "format", REPORT_FORMAT,
@@ -17,6 +18,8 @@ json_t *report_create(const struct job *job, const char *outcome)
 
     for (int rank = 0; rank < job->rank_count; rank++) {
         const char *host = job_host(job, rank);
+        if (listed && host && !rangeset_contains(listed, (uint32_t)rank))
+            continue;
         json_array_append_new(json_object_get(report, "processes"),
                               json_pack("{s:i, s:o, s:o, s:s}", "rank", rank, "host",
                                         json_text(host), "pid",
@@ -24,6 +27,27 @@ json_t *report_create(const struct job *job, const char *outcome)
                                         "state", host ? "unknown" : "exited"));
     }
     return report;
+}
+
+json_t *report_create(const struct job *job, const char *outcome)
+{
+    return create_listing(job, outcome, NULL);
+}
+
+json_t *report_create_brief(const struct job *job, json_t *events, const struct rangeset *ranks)
+{
+    AUTO_RANGESET struct rangeset listed = {0};
+    struct range_pile pile = {0};
+
+    JSON_FOREACH (event, events) {
+        AUTO_RANGESET struct rangeset its = ranks_of(event);
+        rangeset_intersect(&its, ranks);
+        if (rangeset_size(&its) == 1 || text_is(event, "state", "exited") ||
+            flag_of(event, "wrapper"))
+            range_pile_add(&pile, &its);
+    }
+    range_pile_drain(&pile, &listed);
+    return create_listing(job, "running", &listed);
 }
 
 json_t *report_process(const json_t *report, int64_t rank)
@@ -140,12 +164,14 @@ void report_add_stacks(json_t *report, const struct job *job, json_t *events,
 {
     AUTO_RANGESET struct rangeset with_program = {0};
     json_auto_t *stacks = json_array();
+    struct range_pile pile = {0};
 
     JSON_FOREACH (event, events) {
         AUTO_RANGESET struct rangeset its = ranks_of(event);
         if (text_is(event, "event", EVENT_STACK) && !flag_of(event, "wrapper"))
-            rangeset_unite(&with_program, &its);
+            range_pile_add(&pile, &its);
     }
+    range_pile_drain(&pile, &with_program);
     JSON_FOREACH (event, events) {
         AUTO_RANGESET struct rangeset its = ranks_of(event);
         rangeset_intersect(&its, ranks);
@@ -160,9 +186,9 @@ void report_add_stacks(json_t *report, const struct job *job, json_t *events,
         } else if (text_is(event, "event", EVENT_MISSING)) {
             add_missing(report, job, event, &its);
         } else if (text_is(event, "event", EVENT_STATE)) {
-            RANGESET_FOREACH (rank, &its)
-                json_object_set(report_process(report, rank), "state",
-                                json_object_get(event, "state"));
+            JSON_FOREACH (process, json_object_get(report, "processes"))
+                if (rangeset_contains(&its, (uint32_t)number_of(process, "rank")))
+                    json_object_set(process, "state", json_object_get(event, "state"));
         }
     }
     json_object_set_new(report, "groups", merge_stacks(stacks));

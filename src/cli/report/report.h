@@ -15,6 +15,10 @@ enum {
 /* With a process for each of JOB's ranks, and nothing else yet. JOB may be closed. */
 json_t *report_create(const struct job *job, const char *outcome);
 
+/* One of a running job that is only to be printed as text. Of a million ranks, its "processes" has
+ * just the few that text can name. */
+json_t *report_create_brief(const struct job *job, json_t *events, const struct rangeset *ranks);
+
 json_t *report_process(const json_t *report, int64_t rank);
 
 /* Sets the members "ranks" and "hosts". */

@@ -48,7 +48,6 @@ static struct branch *descend(struct builder *builder, struct branch *parent, co
         *APPEND(parent->children, parent->child_count) = child;
     }
     struct branch *branch = builder->tree.branches[number_of(builder->index, key)];
-    rangeset_unite(&branch->ranks, &builder->ranks);
     branch->samples += builder->samples;
     return branch;
 }
@@ -76,6 +75,7 @@ static struct branch *add_group(struct builder *builder, const json_t *group, bo
         at = descend(builder, at, json_array_get(frames, left - 1), NULL, repeats);
     }
     at->ends_stack = true;
+    rangeset_unite(&at->ranks, &builder->ranks);
     return at;
 }
 
@@ -123,8 +123,13 @@ struct tree tree_build(json_t *groups)
     }
     if (smallest && main_groups > 1)
         smallest->stands_out = true;
-    for (size_t i = 0; i < builder.tree.count; i++) {
+    /* Children come after their parents, so backwards each finds its children's ranks complete. */
+    for (size_t i = builder.tree.count; i-- > 0;) {
         struct branch *branch = builder.tree.branches[i];
+        struct range_pile pile = {0};
+        for (size_t j = 0; j < branch->child_count; j++)
+            range_pile_add(&pile, &branch->children[j]->ranks);
+        range_pile_drain(&pile, &branch->ranks);
         if (branch->child_count > 1)
             qsort(branch->children, branch->child_count, sizeof(struct branch *), compare_branches);
     }

@@ -37,7 +37,7 @@ enter() {
     mkfifo "$SUITE_WORK/flux.in" "$SUITE_WORK/flux.out"
     # shellcheck disable=SC2016 # expanded in the instance
     srun --quiet --time=30 --nodelist="n[1-$nodes]" --ntasks-per-node=1 --mpi=pmi2 --input=0 \
-        flux start --config-path="$SUITE_WORK/flux.toml" sh -c 'echo "$FLUX_URI"; cat' \
+        flux start --config-path="$SUITE_WORK/flux.toml" sh -c 'echo "$FLUX_URI"; read -r _ || :' \
         <"$SUITE_WORK/flux.in" >"$SUITE_WORK/flux.out" &
     exec 8>"$SUITE_WORK/flux.in"
     read -r uri <"$SUITE_WORK/flux.out"
