@@ -74,6 +74,7 @@ cti_helper(cti-probe
   probe/stacks.c
   probe/tracer.c
   probe/unwind.c
+  probe/waits.c
   probe/watcher.c
 )
 target_link_libraries(cti-probe PRIVATE cli_shared commontools_be)

@@ -73,6 +73,7 @@ endfunction()
 
 cti_cli_tests(local usage crashes frames endings commands show runtimes)
 cti_cli_tests(local python)
+cti_cli_tests(local waits)
 cti_cli_tests(slurm python_jobs)
 cti_cli_tests(slurm commands slurm packaged time_limit)
 cti_cli_tests(flux commands)

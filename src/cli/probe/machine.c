@@ -1,10 +1,8 @@
 #include "cli/probe/machine.h"
 
 #include <elf.h>
-#include <errno.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/user.h>
 
@@ -112,18 +110,21 @@ int divert_to_syscall(pid_t tid, uint64_t vdso, long number, const uint64_t argu
     return transfer(PTRACE_SETREGSET, tid, &r);
 }
 
-void resume_interrupted_syscall(pid_t tid)
+int call_read(pid_t tid, struct call *call)
 {
-    const long long restart_unless_handled = -514; /* the kernel's ERESTARTNOHAND */
     struct user_regs_struct r = {0};
 
-    if (transfer(PTRACE_GETREGSET, tid, &r) < 0 || (long long)r.rax != -EINTR)
-        return;
-    long syscall = (long)r.orig_rax;
-    if (syscall < 0 || syscall == SYS_close || syscall == SYS_connect) /* these can't be repeated */
-        return;
-    r.rax = (unsigned long long)restart_unless_handled;
-    transfer(PTRACE_SETREGSET, tid, &r);
+    if (transfer(PTRACE_GETREGSET, tid, &r) < 0)
+        return -1;
+    *call = (struct call){.number = (long)r.orig_rax,
+                          .result = (long)r.rax,
+                          .arguments = {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9}};
+    return 0;
+}
+
+void call_set_result(pid_t tid, long result)
+{
+    ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), result);
 }
 
 #else
@@ -188,9 +189,16 @@ int divert_to_syscall(pid_t tid, uint64_t vdso, long number, const uint64_t argu
     return r.pc && r.pc % 4 == 0 ? transfer(PTRACE_SETREGSET, tid, &r) : -1;
 }
 
-void resume_interrupted_syscall(pid_t tid)
+/* The result has replaced the first argument, which a tracer cannot get back. */
+int call_read(pid_t tid, struct call *call)
 {
-    (void)tid; /* the result has replaced the first argument, which a tracer cannot get back */
+    (void)tid, (void)call;
+    return -1;
+}
+
+void call_set_result(pid_t tid, long result)
+{
+    (void)tid, (void)result;
 }
 
 #endif

@@ -47,7 +47,14 @@ uint64_t call_target(pid_t pid, uint64_t return_address);
 /* Makes a stopped thread go on with that system call, by an instruction in its vDSO. */
 int divert_to_syscall(pid_t tid, uint64_t vdso, long number, const uint64_t arguments[3]);
 
-/* A stop makes a few system calls, such as epoll_wait, fail with EINTR. This resumes them. */
-void resume_interrupted_syscall(pid_t tid);
+struct call {
+    long number; /* negative if the thread is in none */
+    long result;
+    uint64_t arguments[6];
+};
+
+/* The system call of a stopped thread. Fails on a processor where none can be started again. */
+int call_read(pid_t tid, struct call *call);
+void call_set_result(pid_t tid, long result);
 
 #endif

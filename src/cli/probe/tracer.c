@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/probe/waits.h"
 #include "cli/shared/clock.h"
 #include "cli/shared/loan.h"
 #include "cli/shared/procfs.h"
@@ -110,12 +111,17 @@ static struct thread *add_thread(pid_t pid, pid_t tid, struct rank *rank)
     return thread;
 }
 
+static void read_python(struct reading *reading)
+{
+    python_thread_read(&reading->python, reading->snapshot.registers.general[REGISTER_SP]);
+}
+
 static void finish_reading(struct thread *thread)
 {
     struct reading *reading = thread->reading;
 
     if (reading && reading->taken)
-        python_thread_read(&reading->python, reading->snapshot.registers.general[REGISTER_SP]);
+        read_python(reading);
     if (reading)
         reading->pending = false;
     thread->reading = NULL;
@@ -127,6 +133,7 @@ static void remove_thread(struct thread *thread)
     struct process *process = thread->process;
 
     finish_reading(thread);
+    wait_stop_following(thread->tid);
     LIST_REMOVE(thread, list);
     LIST_REMOVE(thread, bucket);
     free(thread->faults);
@@ -148,9 +155,9 @@ static void resume(struct thread *thread)
     thread->stop = 0;
     thread->dying = event == PTRACE_EVENT_EXIT;
     if (thread->process->rank)
-        ptrace(job_control_stop ? PTRACE_LISTEN
-               : thread->steps  ? PTRACE_SYSCALL
-                                : PTRACE_CONT,
+        ptrace(job_control_stop                                 ? PTRACE_LISTEN
+               : thread->steps || wait_is_followed(thread->tid) ? PTRACE_SYSCALL
+                                                                : PTRACE_CONT,
                thread->tid, NULL, signal);
     else if (ptrace(PTRACE_DETACH, thread->tid, NULL, signal) == 0)
         remove_thread(thread);
@@ -188,8 +195,10 @@ static void follow_event(struct thread *thread)
     int event = stop_event(thread->stop);
     unsigned long message = 0;
 
-    if (event == PTRACE_EVENT_STOP && WSTOPSIG(thread->stop) == SIGTRAP)
-        resume_interrupted_syscall(thread->tid);
+    if (event == 0 || (event == PTRACE_EVENT_STOP && WSTOPSIG(thread->stop) == SIGTRAP))
+        wait_resume(thread->tid);
+    else if (event == SYSCALL_EVENT)
+        wait_follow(thread->tid);
     if (event < PTRACE_EVENT_FORK || event > PTRACE_EVENT_EXEC ||
         ptrace(PTRACE_GETEVENTMSG, thread->tid, NULL, &message) < 0)
         return;
@@ -205,6 +214,7 @@ static void handle_status(pid_t tid, int status)
     struct thread *thread = tracer_thread(tid);
 
     if (!WIFSTOPPED(status)) {
+        wait_forget(tid);
         if (thread && thread->process->rank && tid == thread->process->pid)
             hooks->ended(thread->process, status);
         if (thread)
@@ -218,7 +228,7 @@ static void handle_status(pid_t tid, int status)
     thread->stop = status;
     thread->dying = false;
     follow_event(thread);
-    if (thread->process->rank)
+    if (thread->process->rank && (thread->steps || stop_event(status) != SYSCALL_EVENT))
         hooks->stopped(thread);
     if (!serve_reading(thread) && !thread->process->held)
         resume(thread);
@@ -317,7 +327,11 @@ static void begin_reading(struct reading *reading)
 {
     struct thread *thread = tracer_thread(reading->tid);
 
-    reading->taken = false;
+    reading->taken = !reading->keep_stopped && wait_snapshot(&reading->snapshot, reading->tid);
+    if (reading->taken) {
+        read_python(reading);
+        return;
+    }
     if (!thread && ptrace(PTRACE_SEIZE, reading->tid, NULL, NULL) < 0) {
         if (explain_refusal(reading->tid) < 0 && errno != ESRCH)
             reading->refusal = xstrdup(error_text());

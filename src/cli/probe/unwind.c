@@ -21,14 +21,22 @@ static struct unwinding {
     char chunk[CHUNK_SIZE + sizeof(Dwarf_Word)];
 } current;
 
-int snapshot_take(struct snapshot *snapshot, pid_t tid)
+void snapshot_copy(struct snapshot *snapshot, pid_t tid, const struct registers *registers)
 {
     snapshot_clear(snapshot);
-    if (registers_read(tid, &snapshot->registers) < 0)
-        return -1;
-    snapshot->start = snapshot->registers.general[REGISTER_SP] - RED_ZONE;
+    snapshot->registers = *registers;
+    snapshot->start = registers->general[REGISTER_SP] - RED_ZONE;
     snapshot->bytes = xrealloc(NULL, COPY_SIZE, 1);
     snapshot->size = memory_read(tid, snapshot->start, snapshot->bytes, COPY_SIZE);
+}
+
+int snapshot_take(struct snapshot *snapshot, pid_t tid)
+{
+    struct registers registers;
+
+    if (registers_read(tid, &registers) < 0)
+        return -1;
+    snapshot_copy(snapshot, tid, &registers);
     return 0;
 }
 

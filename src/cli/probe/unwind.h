@@ -15,6 +15,9 @@ struct snapshot {
 
 /* TID must be in a ptrace stop. */
 int snapshot_take(struct snapshot *snapshot, pid_t tid);
+
+/* For a thread that is known to have these REGISTERS. */
+void snapshot_copy(struct snapshot *snapshot, pid_t tid, const struct registers *registers);
 void snapshot_clear(struct snapshot *snapshot);
 
 struct frame {

@@ -14,6 +14,7 @@
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "rank_number.h"
@@ -199,6 +200,26 @@ static OWN_FRAME void act_epoll(void)
     exit(errno);
 }
 
+/* Waits for ARGUMENT milliseconds, and fails if the wait ends early or with an error. */
+static OWN_FRAME void act_timed_wait(void)
+{
+    long limit = strtol(argument, NULL, 10);
+    struct epoll_event event;
+    struct timespec start, end;
+    int fd = epoll_create1(0);
+
+    signal(SIGUSR1, SIG_IGN);
+    argument = "return";
+    handle(SIGUSR2, on_fault);
+    say("ready");
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    if (epoll_wait(fd, &event, 1, (int)limit) < 0)
+        exit(errno);
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    say("woke");
+    exit((end.tv_sec - start.tv_sec) * 1000 + (end.tv_nsec - start.tv_nsec) / 1000000 < limit);
+}
+
 static OWN_FRAME void act_undumpable(void)
 {
     prctl(PR_SET_DUMPABLE, 0);
@@ -264,6 +285,7 @@ static const struct {
     {"threads", act_threads},
     {"child-crash", act_child_crash},
     {"epoll", act_epoll},
+    {"timed-wait", act_timed_wait},
     {"undumpable", act_undumpable},
     {"listen", act_listen},
     {"later", act_later},
