@@ -1,5 +1,6 @@
 #include "cli/output.h"
 
+#include <jansson.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -49,18 +50,30 @@ const struct palette *palette_for(FILE *stream)
     return is_capable_terminal(stream) && !(refusal && *refusal) ? &colour : &none;
 }
 
+/* The size of the character that starts with the non-ASCII byte at TEXT; 0 if it is not UTF-8. */
+static size_t character_size(const unsigned char *text)
+{
+    size_t size = *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : 2;
+    json_auto_t *valid = json_stringn((const char *)text, strnlen((const char *)text, size));
+
+    return valid ? size : 0;
+}
+
 char *printable(const char *text, const char *keep)
 {
     char *copy = xcalloc(strlen(text) + 1, sizeof "\\xff");
     char *end = copy;
 
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        if (at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0) /* a C1 control, in UTF-8 */
+        size_t size = *at < 0x80 ? 1 : character_size(at);
+        if (size && at[0] == 0xc2 && at[1] < 0xa0) { /* a C1 control, in UTF-8 */
             end += sprintf(end, "\\x%02x", *++at);
-        else if ((*at < ' ' || *at == 0x7f) && !strchr(keep, *at))
+        } else if (!size || ((*at < ' ' || *at == 0x7f) && !strchr(keep, *at))) {
             end += sprintf(end, "\\x%02x", *at);
-        else
-            *end++ = (char)*at;
+        } else {
+            end = mempcpy(end, at, size);
+            at += size - 1;
+        }
     }
     return copy;
 }

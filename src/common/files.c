@@ -8,10 +8,6 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-enum {
-    FILE_READ_LIMIT = 1 << 30
-};
-
 char *file_read(const char *path, size_t *size)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);

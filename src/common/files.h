@@ -7,6 +7,10 @@
 
 #include "common/memory.h"
 
+enum {
+    FILE_READ_LIMIT = 1 << 30
+};
+
 /* The contents, followed by a NUL. SIZE may be NULL. */
 char *file_read(const char *path, size_t *size);
 

@@ -45,6 +45,14 @@ not read: rank 3 on n3, pid 4413: the node did not answer
                             ('{"format": 1, "outcome": "", "groups": [{"ranks": "x"}]}', "'groups'")]:
             self.assertIn(words, self.cti("show", "-", input=text, status=1).stderr)
 
+    def test_an_endless_file_is_refused_at_once(self):
+        result = self.cti("show", "/dev/zero", status=1)
+        self.assertIn("line 1", result.stderr)
+
+    def test_bytes_that_are_not_utf_8_are_escaped(self):
+        result = self.cti("show", b"\x9b31m \xe0\x82\x9b \xc3\x9b\xe2\x82\xac \xe2\x82", status=1)
+        self.assertIn(r"\x9b31m \xe0\x82\x9b Û€ \xe2\x82", result.stderr)
+
     def test_names_stay_text(self):
         name = "</script><img src=x>\"\033[2J\u009b;\n"
         report = json.loads(re.sub(r'"(solve|n2|/src/halo.c|812.0)"', lambda _: json.dumps(name), json.dumps(self.saved(SAVED))))

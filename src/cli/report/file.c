@@ -77,19 +77,52 @@ static int check_report(const json_t *report)
                : check_entries(report, "missing");
 }
 
+struct source {
+    FILE *file;
+    size_t size; /* so far */
+};
+
+static size_t read_more(void *buffer, size_t size, void *context)
+{
+    static const char byte_order_mark[] = {'\xef', '\xbb', '\xbf'};
+    struct source *source = context;
+    size_t got = source->size < FILE_READ_LIMIT ? fread(buffer, 1, size, source->file) : 0;
+
+    if (!source->size && got >= sizeof byte_order_mark &&
+        memcmp(buffer, byte_order_mark, sizeof byte_order_mark) == 0)
+        memset(buffer, ' ', sizeof byte_order_mark);
+    source->size += got;
+    return got;
+}
+
+/* Parses as it reads, so that what is no report is refused at its first wrong byte. */
+static json_t *parse_file(FILE *file)
+{
+    struct source source = {.file = file};
+    json_error_t error;
+    json_t *value = json_load_callback(read_more, &source, 0, &error);
+
+    if (value)
+        return value;
+    if (ferror(file))
+        error_set("%m");
+    else if (source.size >= FILE_READ_LIMIT)
+        error_set("the limit is 1 GiB");
+    else
+        error_set("line %d: %s", error.line, error.text);
+    return NULL;
+}
+
 json_t *report_load(const char *path)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    size_t size = 0;
-    AUTO_FREE char *text = file_read(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &size);
-    json_error_t error;
+    FILE *file = fopen(strcmp(path, "-") == 0 ? "/dev/stdin" : path, "re");
 
-    if (!text)
+    if (!file) {
+        error_set("cannot read %s: %m", path);
         return NULL;
-    size_t skip = strncmp(text, byte_order_mark, 3) == 0 ? 3 : 0;
-    json_t *report = json_loadb(text + skip, size - skip, 0, &error);
-    if (!report)
-        error_set("line %d: %s", error.line, error.text);
+    }
+    json_t *report = parse_file(file);
+    fclose(file);
     if (report && check_report(report) == 0)
         return report;
     error_set("cannot show %s as a report from `cti run --report` or `--format json`: %s", path,
