@@ -164,8 +164,12 @@ static OWN_FRAME void act_recover(void)
     wait_here();
 }
 
+/* Keeps a new thread back until its creator has left clone, where no stack can be unwound. */
+static pthread_mutex_t creation = PTHREAD_MUTEX_INITIALIZER;
+
 static OWN_FRAME void *in_thread(void *action)
 {
+    pthread_mutex_lock(&creation);
     pthread_setname_np(pthread_self(), action ? "faulty" : "idler");
     if (action)
         act_null();
@@ -177,7 +181,9 @@ static OWN_FRAME void act_threads(void)
 {
     pthread_t thread;
 
+    pthread_mutex_lock(&creation);
     pthread_create(&thread, NULL, in_thread, *argument ? &thread : NULL);
+    pthread_mutex_unlock(&creation);
     pthread_join(thread, NULL); /* act_threads */
     STAY();
 }
