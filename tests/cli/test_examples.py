@@ -12,8 +12,11 @@ BUILD = f"{os.environ['SUITE_WORK']}/examples"
 class Examples(GdbCase):
     @classmethod
     def setUpClass(cls):
+        # A sanitized library can be linked only into a program that is sanitized too.
+        needed = subprocess.check_output(["ldd", f"{PREFIX}/lib/libcommontools_fe.so"], text=True)
+        sanitize = " -fsanitize=address,undefined" if "libasan" in needed else ""
         for arguments in (["-S", f"{PREFIX}/tests/examples", "-B", BUILD, f"-DCMAKE_PREFIX_PATH={PREFIX}",
-                           "-DCMAKE_C_FLAGS=-Wall -Wextra -Werror"], ["--build", BUILD]):
+                           f"-DCMAKE_C_FLAGS=-Wall -Wextra -Werror{sanitize}"], ["--build", BUILD]):
             subprocess.run(["cmake", *arguments], check=True, stdout=subprocess.DEVNULL)
 
     def example(self, name, *arguments, status=0):

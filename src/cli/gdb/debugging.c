@@ -13,6 +13,7 @@
 #include "cli/shared/clock.h"
 
 enum {
+    LAUNCHER_LAG_SECONDS = 3,
     NEWS_SECONDS = 1,       /* for which news waits for more of its kind, while a command runs */
     INTERRUPT_SECONDS = 30, /* for a rank to stop */
 };
@@ -129,7 +130,9 @@ static void mark_absent(struct debugging *debugging, const struct rangeset *rank
     if (!rangeset_overlaps(ranks, &debugging->live))
         return;
     AUTO_FREE char *kept = xstrdup(reason);
-    if (cti_waitApp(debugging->job.app, 0, NULL) == 0)
+    /* A manager can end our daemons with the job's last rank, a moment before its launcher. */
+    bool last = rangeset_size(ranks) >= rangeset_size(&debugging->live) || debugging->ended.count;
+    if (cti_waitApp(debugging->job.app, last ? LAUNCHER_LAG_SECONDS : 0, NULL) == 0)
         mark_gone(debugging, ranks, &debugging->ended,
                   debugging->records ? "=cti-job-ended\n" : "The job has ended.\n");
     else

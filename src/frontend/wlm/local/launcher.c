@@ -211,5 +211,6 @@ int main(int argc, char **argv)
 
     int status = await_ranks(&signals);
     proc_kill_descendants();
-    return status;
+    /* Whoever ends us also sends SIGCONT, which would undo the stop that a leak check waits for. */
+    _exit(status);
 }

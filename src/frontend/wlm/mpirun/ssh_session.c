@@ -7,6 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 #include "common/files.h"
 #include "common/strv.h"
 #include "common/task.h"
@@ -201,6 +205,20 @@ static bool log_in_by_agent(struct login *login)
     return done;
 }
 
+static int offer_key_file(const struct login *login, const char *path, const char *passphrase)
+{
+    /* libssh2 1.10 leaks a number each time that it reads an ECDSA key. */
+#ifdef __SANITIZE_ADDRESS__
+    __lsan_disable();
+#endif
+    int result = libssh2_userauth_publickey_fromfile(login->session, login->settings->user,
+                                                     login->settings->public_key, path, passphrase);
+#ifdef __SANITIZE_ADDRESS__
+    __lsan_enable();
+#endif
+    return result;
+}
+
 static enum ssh_outcome log_in(struct login *login)
 {
     const struct ssh_settings *settings = login->settings;
@@ -215,9 +233,7 @@ static enum ssh_outcome log_in(struct login *login)
     for (char **path = settings->identities; path && *path && !is_late(login); path++) {
         if (access(*path, F_OK) < 0)
             continue;
-        long result = FINISH(
-            login, libssh2_userauth_publickey_fromfile(login->session, settings->user,
-                                                       settings->public_key, *path, passphrase));
+        long result = FINISH(login, offer_key_file(login, *path, passphrase));
         if (result == 0)
             return SSH_DONE;
         if (!locked &&
