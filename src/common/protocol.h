@@ -40,6 +40,7 @@ enum message {
 
 enum operation {
     OP_SETUP,           /* struct job_setup; part: the node's name, its (rank, pid) pairs */
+    OP_CATCH_RANKS,     /* part: pairs, of ranks that were stopped at exec after the set-up */
     OP_FIND_RANKS,      /* whether to search; part: pairs. Done: size, pairs. Replies: programs */
     OP_SETTLE,          /* the job's id and directory, where the setup had none */
     OP_SURVEY,          /* a token, the contact; part: the launcher's pid. Done: struct survey */

@@ -32,12 +32,17 @@ struct visitor {
 
 static struct {
     bool report_due;
-    bool closed, listed;
+    bool closed, abandoned, listed;
     struct event *socket;
     int page; /* its first byte turns to 1 at the release */
     LIST_HEAD(, visitor) visitors;
     size_t held;
 } barrier;
+
+void barrier_abandon(void)
+{
+    barrier.abandoned = true;
+}
 
 bool barrier_is_closed(void)
 {
@@ -115,8 +120,12 @@ static void greet(struct visitor *visitor, const struct gate_hello *hello)
 {
     bool passes = hello->intent == GATE_PASSING || hello->intent == GATE_STARTING;
 
-    if (!barrier.closed) {
-        let_go(visitor, passes);
+    if (!barrier.closed || hello->intent == GATE_RELAYING) {
+        let_go(visitor, passes || hello->intent == GATE_RELAYING);
+        return;
+    }
+    if (barrier.abandoned) {
+        dismiss(visitor);
         return;
     }
     struct rank *rank = rank_add(hello->rank, visitor->pid);
@@ -273,18 +282,32 @@ void barrier_close(bool listed)
     barrier.listed = listed;
 }
 
+/* One that has greeted us was woken by someone else, and has found the gate by itself. */
+static void take_listed_ranks(void)
+{
+    for (size_t i = 0; i < rank_count; i++) {
+        if (!ranks[i]->alive)
+            barrier_rank_ended(ranks[i]);
+        else if (node.job.stopped_at_exec && !ranks[i]->greeted)
+            catch_stopped(ranks[i]);
+    }
+}
+
+int handle_catch_ranks(struct work *work)
+{
+    barrier.listed = true;
+    ranks_add_listed(&work->part);
+    take_listed_ranks();
+    return 0;
+}
+
 int barrier_start(void)
 {
     if (!node.job.gate_size && strstr(node.job.gate_path, "/" WORKDIR_PREFIX))
         workdir_adopt_file(node.job.gate_path);
     if ((node.job.gate_size && install_gate() < 0) || listen_for_gates() < 0)
         return -1;
-    for (size_t i = 0; i < rank_count; i++) {
-        if (!ranks[i]->alive)
-            barrier_rank_ended(ranks[i]);
-        else if (node.job.stopped_at_exec)
-            catch_stopped(ranks[i]);
-    }
+    take_listed_ranks();
     if (!node.job.stopped_at_exec)
         ring_bells();
     task_start(look_for_strays, NULL);

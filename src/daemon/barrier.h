@@ -11,6 +11,9 @@ void barrier_close(bool listed);
 /* Puts the gate in place and starts to listen for it. */
 int barrier_start(void);
 
+/* The ranks are being ended. If the barrier is closed, so is any that comes from now on. */
+void barrier_abandon(void);
+
 bool barrier_is_closed(void);
 
 /* Counts a rank as held. */
@@ -22,6 +25,7 @@ bool barrier_missed(struct rank *rank, const char *why);
 
 void barrier_rank_ended(struct rank *rank);
 
+int handle_catch_ranks(struct work *work);
 int handle_release(struct work *work);
 
 #endif

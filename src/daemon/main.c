@@ -123,6 +123,7 @@ static int handle(enum operation operation, struct work *work)
 {
     static int (*const handlers[OP_COUNT])(struct work *) = {
         [OP_SETUP] = handle_setup,
+        [OP_CATCH_RANKS] = handle_catch_ranks,
         [OP_FIND_RANKS] = handle_find_ranks,
         [OP_SETTLE] = handle_settle,
         [OP_SURVEY] = handle_survey,

@@ -203,6 +203,7 @@ int ranks_end(double grace)
 {
     AUTO(offspring_clear) struct offspring offspring = {0};
 
+    barrier_abandon();
     /* A held rank has nothing to save, and must not be continued. */
     if (!barrier_is_closed()) {
         stop_whole_ranks(&offspring);

@@ -19,6 +19,10 @@ static void the_last_program_of_a_script(void **state)
         {"cd x && \"$HOME/bin/app\" 'a;b' \\\n --flag\r\n\r\ncp log /y", "app"},
         {"./setup\nexec ./app", ""},
         {"./app --init\n./app --run", ""},
+        {"./app\nsort log | tail; [ $? = 0 ] || echo bad", "app"},
+        {"if true; then time ./app; fi", "app"},
+        {"cat in | ./app 2>&1 | tee log", "app"},
+        {"EXE=./app\n\"$EXE\" 1", "$EXE"},
         {"echo only", ""},
         {"", ""},
     };
@@ -39,6 +43,10 @@ static void wrappers_and_libraries(void **state)
     assert_false(program_is_wrapper("/usr/bin/ssh", ""));
     assert_true(library_is_parallel("/lib/libmpi.so.40"));
     assert_false(library_is_parallel("/libmpi.so/libcompiler.so"));
+    assert_true(command_runs(STRV("time", "./app"), "app", ""));
+    assert_false(command_runs(STRV("ldd", "./app"), "app", ""));
+    assert_true(command_runs(STRV("./app"), "$EXE", "./setup; EXE=./app; $EXE"));
+    assert_false(command_runs(STRV("./setup"), "$EXE", "./setup; EXE=./app; $EXE"));
     assert_true(command_is_tail_of(STRV("app", "1"), STRV("sh", "wrap", "app", "1")));
     assert_false(command_is_tail_of(STRV("app"), STRV("sh", "wrap", "app", "1")));
 }

@@ -19,6 +19,8 @@ static void preload_goes_into_each_programs_export(void **state)
         {"--export NONE -- app", "", "--export NONE --export=LD_PRELOAD=G,CTI_GATE -- app"},
         {"--exp=A,LD_PRELOAD=u --wait 3 app", "",
          "--exp=A,LD_PRELOAD=u --wait 3 --export=A,LD_PRELOAD=G:u,CTI_GATE app"},
+        {"--export=A='x,,none,y' app", "",
+         "--export=A='x,,none,y' --export=A='x,,none,y',LD_PRELOAD=G,CTI_GATE app"},
         {"-K a : -uJ x b", "SLURM_EXPORT_ENV=NONE",
          "-K --export=LD_PRELOAD=G,CTI_GATE a : -uJ x --export=LD_PRELOAD=G,CTI_GATE b"},
     };

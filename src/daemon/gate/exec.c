@@ -48,7 +48,7 @@ static bool takes_over(char *const *argv)
     if (!gate.arguments || !argv || !argv[0])
         return false;
     return command_is_tail_of(argv, gate.arguments) ||
-           (*gate.last_program && strcmp(basename(argv[0]), gate.last_program) == 0);
+           (*gate.last_program && command_runs(argv, gate.last_program, gate.script));
 }
 
 /* Runs the program with the gate set for PLACE, or with no gate if that is NULL. */
@@ -93,6 +93,15 @@ static bool gate_is_over(void)
            file.st_uid != gate.owner;
 }
 
+/* For when the gate can go no further. Unless that is by a release, what would start now might
+ * reach main. */
+static int exec_ungated(exec_f *exec, const char *file, char *const *argv, char *const *env)
+{
+    if (gate.released && !*gate.released)
+        gate_end_rank(&gate.place, "the tool has gone");
+    return exec_at(NULL, exec, file, argv, env);
+}
+
 /* Runs a launcher's remote shell, whose command starts at index RELAY: see daemon/spread.h. */
 static int exec_remote_shell(size_t relay, exec_f *exec, const char *file, char *const *argv,
                              char *const *env)
@@ -101,7 +110,7 @@ static int exec_remote_shell(size_t relay, exec_f *exec, const char *file, char 
     size_t count = relay, kept = 0;
 
     if (line < 0 || dup2(line, STDIN_FILENO) < 0 || dup2(line, STDOUT_FILENO) < 0)
-        return exec_at(NULL, exec, file, argv, env);
+        return exec_ungated(exec, file, argv, env);
     /* A launcher may have closed either, and then the socket has come in its place. */
     fcntl(line, F_SETFD, line > STDOUT_FILENO ? FD_CLOEXEC : 0);
     while (argv[count])
@@ -127,7 +136,7 @@ static int exec_gated(bool search, const char *file, char *const *argv, char *co
     if (!gate.active || (!place.in_rank && !gate_getenv(env, GATE_VARIABLE)))
         return exec(file, argv, env);
     if (gate_is_over())
-        return exec_at(NULL, exec, file, argv, env);
+        return exec_ungated(exec, file, argv, env);
 
     bool in_mpirun = !place.in_rank && *gate.field[GATE_RELAYS];
     size_t relay = in_mpirun ? relay_argument(argv) : 0;
@@ -145,7 +154,7 @@ static int exec_gated(bool search, const char *file, char *const *argv, char *co
     if (starts_rank)
         gate_ask(&place, GATE_STARTING);
     if (starts_rank && gate_is_over())
-        return exec_at(NULL, exec, file, argv, env);
+        return exec_ungated(exec, file, argv, env);
     if (in_mpirun && !starts_rank)
         return exec(file, argv, env);
 

@@ -61,6 +61,11 @@ void gate_locate(struct place *place, char *const *env)
     if (*gate.field[GATE_CONDITION] &&
         (!subject || strcmp(*subject, gate.field[GATE_CONDITION]) != 0))
         return;
+    /* A task's prolog has all of the task's variables, and they have the task's pid. */
+    const char *task = gate_getenv(env, "SLURM_TASK_PID");
+    if (strstr(gate.field[GATE_RANK_VARIABLES], "SLURM_") && task &&
+        strtol(task, NULL, 10) != getpid() && gate_getenv(env, "SLURM_SCRIPT_CONTEXT"))
+        return;
     place->in_rank = read_number(env, gate.field[GATE_RANK_VARIABLES], &place->rank);
     read_number(env, gate.field[GATE_SIZE_VARIABLES], &place->size);
     place->heir = getpid();
@@ -193,11 +198,11 @@ void gate_ask(const struct place *place, enum gate_intent intent)
 {
     /* Further down a rank the daemon has been met already, and will not come back if it is gone. */
     bool met = *gate.field[GATE_PLACE] || gate.released;
-    int fd = met ? connect_to_daemon() : await_daemon(), page;
+    int fd = met || intent == GATE_RELAYING ? connect_to_daemon() : await_daemon(), page;
     struct gate_hello hello = {intent, place->rank, place->size};
     char answer;
 
-    if (fd < 0 && met && intent == GATE_PASSING)
+    if (fd < 0 && (intent == GATE_RELAYING || (met && intent == GATE_PASSING)))
         return;
     if (fd < 0)
         gate_end_rank(place, met ? "the tool has gone" : "no tool came for it in time");
@@ -227,10 +232,41 @@ int gate_reach(const char *host)
     return line;
 }
 
-static int is_parallel(struct dl_phdr_info *library, size_t size, void *context)
+static const struct link_map *loaded_as(const char *name)
 {
-    (void)size, (void)context;
-    return library_is_parallel(library->dlpi_name);
+    const struct link_map *map = _r_debug.r_map;
+    while (map && strcmp(basename(map->l_name), basename(name)) != 0)
+        map = map->l_next;
+    return map;
+}
+
+/* By what the program itself needs. A profiler that is preloaded brings MPI into every command. */
+static bool links_parallel_library(void)
+{
+    const struct link_map *needed[1024] = {_r_debug.r_map};
+
+    for (size_t next = 0, count = 1; next < count; next++) {
+        const char *names = NULL;
+        for (const ElfW(Dyn) *entry = needed[next]->l_ld; entry->d_tag != DT_NULL; entry++)
+            if (entry->d_tag == DT_STRTAB) // NOLINTNEXTLINE(performance-no-int-to-ptr)
+                names = (const char *)(entry->d_un.d_ptr + (entry->d_un.d_ptr < needed[next]->l_addr
+                                                                ? needed[next]->l_addr
+                                                                : 0));
+        for (const ElfW(Dyn) *entry = needed[next]->l_ld; names && entry->d_tag != DT_NULL;
+             entry++) {
+            if (entry->d_tag != DT_NEEDED)
+                continue;
+            if (library_is_parallel(names + entry->d_un.d_val))
+                return true;
+            const struct link_map *map = loaded_as(names + entry->d_un.d_val);
+            size_t at = 0;
+            while (at < count && needed[at] != map)
+                at++;
+            if (map && at == count && count < COUNT_OF(needed))
+                needed[count++] = map;
+        }
+    }
+    return false;
 }
 
 static void executable_of(pid_t pid, char path[PATH_MAX])
@@ -270,8 +306,8 @@ static void read_script(char *const *arguments)
         if (length <= 0 || length == sizeof script)
             return;
     }
-    script_last_program(inline_script ? *arguments : script, gate.last_program,
-                        sizeof gate.last_program);
+    gate.script = inline_script ? *arguments : script;
+    script_last_program(gate.script, gate.last_program, sizeof gate.last_program);
 }
 
 static void pass_through(const char *self, char *const *arguments)
@@ -316,7 +352,7 @@ static void enter_rank(char *const *arguments)
         } else {
             gate_leave_no_trace();
         }
-    } else if (gate.place.heir == getpid() || dl_iterate_phdr(is_parallel, NULL)) {
+    } else if (gate.place.heir == getpid() || links_parallel_library()) {
         if (!gate_postpone_hold())
             gate_hold();
     } else {
@@ -355,6 +391,9 @@ __attribute__((constructor)) static void enter_gate(int count, char **arguments)
             gate_leave_no_trace();
         else
             gate.active = true;
+        /* So that it can tell a release from a launch that has failed, once the daemon is gone. */
+        if (gate.active && !gate.place.in_rank && *gate.field[GATE_RELAYS])
+            gate_ask(&gate.place, GATE_RELAYING);
     }
     errno = saved;
 }

@@ -39,6 +39,7 @@ struct gate {
 
     /* In a wrapper that was the heir: how to know the child that takes over from it. */
     char *const *arguments;
+    const char *script;
     char last_program[NAME_MAX + 1];
 };
 

@@ -35,6 +35,7 @@ enum gate_intent {
     GATE_PASSING,  /* a wrapper. The answer is at once, with a page that shows the release */
     GATE_HOLDING,  /* the program. The answer is the release */
     GATE_STARTING, /* a relay's child, about to exec the rank. The answer is as for a wrapper */
+    GATE_RELAYING, /* an mpirun or its relay, which is in no rank. The answer is as for a wrapper */
     GATE_REACHING, /* about to exec a remote shell. The answer has its input and output, if any */
     GATE_EXECUTING /* about to exec a program that takes no preload. The answer: it is traced */
 };
@@ -49,8 +50,9 @@ struct gate_reach {
     char host[512];
 };
 
-/* Goes ahead of the launcher's command in a remote shell, which may be sh or csh. */
-#define GATE_REMOTE_PRELUDE "/bin/sh || exit 1; eval \"`cat`\";"
+/* Goes ahead of the launcher's command in a remote shell, which may be sh or csh. If its settings
+ * never come, the command must not run, as it would have no gate. */
+#define GATE_REMOTE_PRELUDE "/bin/sh || exit 1; eval \"`grep . || echo exit 1`\";"
 
 /* Sockets are abstract. A gate that came first waits on a bell of its own, which the daemon looks
  * for and rings once it listens. BELL is 0 for the daemon's socket. */

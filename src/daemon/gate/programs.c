@@ -17,7 +17,9 @@ static const char WRAPPERS[] =
     "flock unshare hwloc-bind likwid-pin xargs apptainer singularity starter ch-run ";
 static const char TIDYING[] =
     " exit return wait echo printf true : fi done esac } ) rm rmdir cp mv "
-    "cat tar gzip rsync date sync touch chmod ls set unset ";
+    "cat tar gzip rsync date sync touch chmod ls set unset [ [[ test sort uniq grep sed awk cut tr "
+    "head tail tee wc diff cmp mkdir ln find xz bzip2 zstd du df hostname cd export kill false ";
+static const char LEADING[] = " if then else elif do while until time ! { ( ";
 
 static bool listed(const char *list, const char *word, size_t length)
 {
@@ -127,7 +129,7 @@ static const char *next_command(const char *at)
             quote = *at;
         else if (*at == '#' && (at == start || strchr(" \t", at[-1])))
             return strchrnul(at, '\n');
-        else if (*at == '\n' || *at == ';' || (*at == '&' && at[1] == '&'))
+        else if (*at == '\n' || *at == ';' || *at == '|' || (*at == '&' && at[1] == '&'))
             return at + 1;
     }
     return at;
@@ -137,21 +139,37 @@ static const char *next_command(const char *at)
 static const char *command_name(const char *at, size_t *length)
 {
     for (;; at += *length) {
-        at += strspn(at, " \t&");
-        *length = *at == '#' ? 0 : strcspn(at, " \t\r\n;&|<>");
-        if (!memchr(at, '=', *length))
+        at += strspn(at, " \t&(");
+        *length = *at == '#' ? 0 : strcspn(at, " \t\r\n;&|<>)");
+        if (!memchr(at, '=', *length) && !listed(LEADING, at, *length))
             break;
     }
     const char *slash = memrchr(at, '/', *length), *name = slash ? slash + 1 : at;
     *length -= (size_t)(name - at);
     if (*length && strchr("\"'", name[*length - 1]))
         --*length;
+    if (*length && strchr("\"'", *name)) {
+        --*length;
+        name++;
+    }
     return name;
+}
+
+/* How many of its commands run NAME. */
+static size_t script_names(const char *script, const char *name)
+{
+    size_t length, runs = 0;
+
+    for (const char *at = script; *at; at = next_command(at)) {
+        const char *word = command_name(at, &length);
+        runs += length == strlen(name) && memcmp(word, name, length) == 0;
+    }
+    return runs;
 }
 
 void script_last_program(const char *script, char *name, size_t size)
 {
-    size_t length, runs = 0;
+    size_t length;
 
     *name = 0;
     for (const char *at = script; *at; at = next_command(at)) {
@@ -159,12 +177,22 @@ void script_last_program(const char *script, char *name, size_t size)
         if (length && !listed(TIDYING, word, length))
             snprintf(name, size, "%.*s", (int)length, word);
     }
-    for (const char *at = script; *at; at = next_command(at)) {
-        const char *word = command_name(at, &length);
-        runs += length == strlen(name) && memcmp(word, name, length) == 0;
-    }
-    if (runs != 1 || strcmp(name, "exec") == 0)
+    /* What a script was given is known by its arguments. */
+    if (script_names(script, name) != 1 || strcmp(name, "exec") == 0 || strpbrk(name, "@*"))
         *name = 0;
+}
+
+bool command_runs(char *const *command, const char *name, const char *script)
+{
+    const char *own = basename(command[0]);
+
+    if (*name == '$')
+        return !listed(TIDYING, own, strlen(own)) && !program_is_wrapper(own, "") &&
+               !script_names(script, own);
+    for (char *const *word = command; *word; word++)
+        if (strcmp(basename(*word), name) == 0)
+            return word == command || program_is_wrapper(own, "");
+    return false;
 }
 
 void preload_without_gate(const char *preload, char *out)

@@ -30,6 +30,10 @@ bool command_is_tail_of(char *const *command, char *const *arguments);
  * NAME is left empty where the script execs it anyway, or where that is in any doubt. */
 void script_last_program(const char *script, char *name, size_t size);
 
+/* Whether COMMAND is that last one of SCRIPT, perhaps behind a wrapper. A NAME that is a variable
+ * stands for the first program that is no mere utility and that the script does not spell out. */
+bool command_runs(char *const *command, const char *name, const char *script);
+
 /* Copies the list PRELOAD to OUT, which is as long, without the gate. */
 void preload_without_gate(const char *preload, char *out);
 

@@ -77,6 +77,8 @@ struct job *job_create(const struct wlm *wlm, const struct context *context)
     return NULL;
 }
 
+static int end_ranks(struct job *job, const struct rangeset *nodes, double grace);
+
 /* Says whether every node has done it. */
 static bool dismiss_daemons(struct job *job, bool with_ranks)
 {
@@ -107,6 +109,9 @@ void job_destroy(struct job *job, bool run_on)
     /* Under an mpirun no rank starts unknown to us, and a signal would cut its last words short. */
     bool ranks_known =
         job->state == JOB_READY || (job->probe.has_relays && tree_is_whole(job->tree));
+    /* But it may still be starting relays, and they must find the gate for as long as it does. */
+    if (ends && job->probe.has_relays && job->state != JOB_READY)
+        launcher_end(job, end_ranks(job, NULL, 0) == 0 && ranks_known);
     bool ranks_gone = dismiss_daemons(job, ends) && ranks_known;
     /* A node that was lost earlier is not asked, and so removes nothing. */
     bool all_tidied = ranks_gone && !job->tree->losses;
@@ -281,17 +286,20 @@ int job_signal(struct job *job, const struct rangeset *ranks, int signal)
     return run_unless_over(job, OP_SIGNAL, &body, &nodes, 0, "signal the ranks");
 }
 
-int job_end(struct job *job, double grace)
+static int end_ranks(struct job *job, const struct rangeset *nodes, double grace)
 {
     AUTO_WRITER struct writer body = {0};
+
+    put_double(&body, grace);
+    return run_unless_over(job, OP_END_RANKS, &body, nodes, grace + KILL_SECONDS, "end the ranks");
+}
+
+int job_end(struct job *job, double grace)
+{
     int result = 0;
 
-    if (!job_has_ended(job)) {
-        put_double(&body, grace);
-        result = startup_await(job) < 0 ? -1
-                                        : run_unless_over(job, OP_END_RANKS, &body, &job->nodes,
-                                                          grace + KILL_SECONDS, "end the ranks");
-    }
+    if (!job_has_ended(job))
+        result = startup_await(job) < 0 ? -1 : end_ranks(job, &job->nodes, grace);
     if (!job->launcher)
         return result;
     launcher_end(job, result == 0);

@@ -17,6 +17,7 @@ struct recall {
 static const char *operation_name(enum operation operation)
 {
     static const char *const NAMES[OP_COUNT] = {[OP_SETUP] = "the set-up",
+                                                [OP_CATCH_RANKS] = "to catch the ranks",
                                                 [OP_FIND_RANKS] = "for the ranks",
                                                 [OP_RUN] = "a command",
                                                 [OP_RELEASE] = "the release",

@@ -153,9 +153,21 @@ int startup_set_up(struct job *job)
 {
     if (job->nodes_set_up && job->nodes_set_up == job->tree->node_count)
         return 0;
-    if (daemons_await(job) < 0 || (!job->grows && choose_directory(job) < 0))
+    if (daemons_await(job) < 0 || (!job->grows && !job->directory && choose_directory(job) < 0))
         return -1;
     return set_up_arrivals(job);
+}
+
+int startup_catch_ranks(struct job *job)
+{
+    AUTO_WRITER struct writer parts = {0};
+    AUTO_REQUEST struct request request = {0};
+
+    if (!job->nodes_set_up)
+        return 0;
+    add_parts(&request, job, 0, (uint32_t)job->nodes_set_up, false, &parts);
+    request_send(&request, job->tree, OP_CATCH_RANKS, NULL, NULL, 0);
+    return request_finish(&request, job->tree, "hold the ranks");
 }
 
 static int settle(struct job *job)

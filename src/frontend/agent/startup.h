@@ -9,6 +9,9 @@
  * between that and the rest, or again for the further nodes of a job that grows. */
 int startup_set_up(struct job *job);
 
+/* Gives the daemons that are set up the ranks which have been listed since, stopped at exec. */
+int startup_catch_ranks(struct job *job);
+
 /* Does all that is left, and leaves the job ready or unreachable. */
 int startup_finish(struct job *job);
 

@@ -253,3 +253,21 @@ TEST(first_process_is_held_on_request)
     release(job);
     assert_true_table(job);
 }
+
+TEST(script_without_exec)
+{
+    /* By another path than the script is given, so that only its text can tell. */
+    shell("ln -s %s rank", program("rank"));
+    write_script("piped", "shift; if true; then cat /dev/null | ./rank \"$@\"; fi\nsort /dev/null");
+    assert_holds(held(1, 2, "./piped @rank"), "rank");
+    write_script("named", "shift; mktemp before.XXXXXX; EXE=./rank\n\"$EXE\" \"$@\"\n[ $? = 0 ]");
+    assert_holds(held(1, 2, "./named @rank"), "rank");
+}
+
+TEST(preload_that_links_mpi_does_not_make_a_rank)
+{
+    shell("cp %s libmpi.so.0", program("libearly.so"));
+    write_script("wrap",
+                 text("export LD_PRELOAD=%s; mkdir -p out; exec \"$@\"", here("libmpi.so.0")));
+    assert_holds(held(1, 2, "./wrap @rank"), "rank");
+}

@@ -116,3 +116,28 @@ TEST(element_of_an_array)
     let_finish(first);
     let_finish(second);
 }
+
+TEST(task_prolog_is_not_the_rank)
+{
+    struct job *job = plan(1, 2, text("--task-prolog=%s @rank", here("prolog")));
+    write_script("prolog", "mkdir -p out; echo export FOO=1");
+    write_script("batch", srun_line(job));
+    cti_srunProc_t *step =
+        keep(GOT(slurm()->submitBatchScript("./batch", LIST("-n2", "--output=/dev/null"), NULL)));
+    job->app = GOT(slurm()->registerJobStep(step->jobid, step->stepid));
+    release(job);
+    assert_true_table(job);
+    let_finish(job);
+}
+
+TEST(first_step_on_part_of_the_allocation)
+{
+    struct job *job = plan(1, 1, "@rank");
+    write_script("batch", srun_line(job));
+    cti_srunProc_t *step =
+        keep(GOT(slurm()->submitBatchScript("./batch", LIST("-N2", "--output=/dev/null"), NULL)));
+    job->app = GOT(slurm()->registerJobStep(step->jobid, step->stepid));
+    assert_int_equal(cti_getNumAppNodes(job->app), 1);
+    release(job);
+    let_finish(job);
+}

@@ -209,3 +209,15 @@ TEST(nothing_shared_but_the_program)
     EVENTUALLY(count_files(here("ran.*")) == job->nodes);
     release(job);
 }
+
+/* The ranks' prolog sends it, so it comes between their stop at exec and our daemon's taking over.
+ */
+TEST(sigcont_before_the_ranks_are_caught)
+{
+    write_script(
+        "prolog",
+        "(while kill -CONT $SLURM_TASK_PID && [ ! -e enough ]; do :; done) >/dev/null 2>&1 &");
+    struct job *job = held(2, 1, text("--task-prolog=%s @rank", here("prolog")));
+    write_file("enough", "");
+    release(job);
+}

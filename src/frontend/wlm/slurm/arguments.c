@@ -90,10 +90,28 @@ static char *const *skip_options(char *const *words, const char *name, const cha
     return words;
 }
 
+/* At the commas that are outside quotes. */
+static char **split_export(const char *list)
+{
+    char **items = NULL, quote = 0;
+
+    for (const char *start = list, *at = list;; at++) {
+        if (*at == '"' || *at == '\'')
+            quote = (char)(!quote ? *at : quote == *at ? 0 : quote);
+        if (*at && (quote || *at != ','))
+            continue;
+        if (at > start)
+            strv_addf(&items, "%.*s", (int)(at - start), start);
+        if (!*at)
+            return items;
+        start = at + 1;
+    }
+}
+
 static char *export_option(const char *theirs, const char *preload, bool gated)
 {
     static const char PRELOAD[] = "LD_PRELOAD=";
-    AUTO_STRV char **items = strv_split(theirs, ","), **kept = NULL;
+    AUTO_STRV char **items = split_export(theirs), **kept = NULL;
     AUTO_STRV char **preloads = strv_copy(STRV(preload));
 
     for (char **item = items; item && *item && strcasecmp(*item, "NONE") != 0; item++) {

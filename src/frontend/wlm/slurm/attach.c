@@ -119,7 +119,8 @@ static int take_step(struct job *job, const struct slurm_queue *queue,
     strv_add(&job->probe.size_variables, "SLURM_STEP_NUM_TASKS");
     strv_addf(&job->probe.marks, "SLURM_JOB_ID=%u", allocation->leader);
     strv_addf(&job->probe.marks, "SLURM_STEP_ID=%u", step->step);
-    slurm_expect_submitted(job, allocation);
+    if (slurm_expect_submitted(job, allocation) < 0)
+        return -1;
     return placement_grow(job, tasks) < 0 ? -1 : slurm_start_daemons_by_part(job, queue);
 }
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "common/files.h"
+#include "common/hostlist.h"
 #include "common/strv.h"
 #include "daemon/gate/meeting.h"
 #include "frontend/agent/batch_script.h"
@@ -119,13 +120,25 @@ bool slurm_was_submitted(const struct slurm_allocation *allocation)
     return unclaimed(allocation) != NULL;
 }
 
-void slurm_expect_submitted(struct job *job, const struct slurm_allocation *allocation)
+int slurm_expect_submitted(struct job *job, const struct slurm_allocation *allocation)
 {
     struct submission *submission = slurm_job_of(job)->step == 0 ? unclaimed(allocation) : NULL;
     AUTO_FREE char *task = xformat("%u", allocation->leader);
 
     if (!submission)
-        return;
+        return 0;
     slurm_job_of(job)->owns_allocation = true;
     submission_claim(submission, task, job);
+
+    /* Daemons on the whole allocation, as the script may have carried the gate to all of it. */
+    AUTO_STRV char **env = slurm_clean_env(&job->context), **nodes = NULL;
+    AUTO_FREE char *list =
+        allocation->group >= 0
+            ? xstrdup("")
+            : command_run(STRV("squeue", "--noheader", "--format=%A %N", "--jobs", task), env);
+    AUTO_STRV char **words = strv_split(list, " \n");
+    for (size_t i = 0; i + 1 < strv_count(words); i++)
+        if (strcmp(words[i], task) == 0 && hostlist_expand(&nodes, words[i + 1]) < 0)
+            return -1;
+    return list ? slurm_start_daemons(job, nodes, -1) : -1;
 }

@@ -8,6 +8,7 @@
 #include "common/task.h"
 #include "frontend/agent/hold.h"
 #include "frontend/agent/mpir.h"
+#include "frontend/agent/startup.h"
 #include "frontend/wlm/slurm/arguments.h"
 #include "frontend/wlm/slurm/slurm.h"
 
@@ -40,20 +41,24 @@ static int prepare_arguments(struct job *job, struct launch *launch)
     return 0;
 }
 
-/* Starts the daemons side by side with the ranks, by what srun has put in its environment. */
+/* Starts the daemons ahead of the ranks, by what srun has put in its environment. For a held job
+ * srun waits until the gate is on the nodes, since anyone's SIGCONT can undo the stop at exec. */
 static int start_daemons_early(struct job *job, struct mpir *mpir)
 {
     AUTO_STRV char **env = mpir_environment(mpir), **nodes = NULL;
     const char *number = env_value(env, "SLURM_JOB_ID"), *step = env_value(env, "SLURM_STEP_ID");
     const char *list = env_value(env, "SLURM_NODELIST");
 
-    mpir_resume(mpir);
+    if (!job->barrier_closed)
+        mpir_resume(mpir);
     if (!number || !step)
         return 0;
     slurm_set_id(job, (uint32_t)strtoul(number, NULL, 10), (uint32_t)strtoul(step, NULL, 10));
     if (!list || env_value(env, "SLURM_HET_SIZE") || hostlist_expand(&nodes, list) < 0)
         return 0;
-    return slurm_start_daemons(job, nodes, -1);
+    if (slurm_start_daemons(job, nodes, -1) < 0)
+        return -1;
+    return job->barrier_closed ? startup_set_up(job) : 0;
 }
 
 static bool every_node_asked_for(const struct tree *tree)
@@ -91,6 +96,7 @@ int slurm_launch(struct job *job, struct launch *launch)
         prepare_arguments(job, launch) < 0 ? NULL : mpir_start(job, launch, STEP_EXISTS);
     if (mpir && job->barrier_closed)
         mpir_disable_breakpoint(mpir);
+    job->stopped_at_exec = job->barrier_closed;
     /* No limit while it waits in the queue. */
     int stop = mpir ? mpir_run(mpir, NEVER) : -1;
 
@@ -98,7 +104,6 @@ int slurm_launch(struct job *job, struct launch *launch)
         stop = start_daemons_early(job, mpir) < 0 ? -1 : mpir_run(mpir, now() + job->start_seconds);
     if (stop < 0)
         return -1;
-    job->stopped_at_exec = job->barrier_closed;
 
     AUTO_FREE char *number = mpir_text(mpir, "totalview_jobid");
     AUTO_FREE char *step = mpir_text(mpir, "totalview_stepid");
@@ -106,5 +111,5 @@ int slurm_launch(struct job *job, struct launch *launch)
         return -1;
     slurm_set_id(job, (uint32_t)strtoul(number, NULL, 10), (uint32_t)strtoul(step, NULL, 10));
     /* While the ranks are still stopped, so that the step cannot have ended. */
-    return start_remaining_daemons(job);
+    return startup_catch_ranks(job) < 0 ? -1 : start_remaining_daemons(job);
 }

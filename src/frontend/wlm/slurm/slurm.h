@@ -44,6 +44,6 @@ char *slurm_submit(const char *script, char *const *arguments, char *const *adde
 bool slurm_was_submitted(const struct slurm_allocation *allocation);
 
 /* If the step is one that our batch script holds, makes the job expect its ranks at the gate. */
-void slurm_expect_submitted(struct job *job, const struct slurm_allocation *allocation);
+int slurm_expect_submitted(struct job *job, const struct slurm_allocation *allocation);
 
 #endif
