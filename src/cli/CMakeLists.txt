@@ -42,6 +42,7 @@ add_library(cli STATIC
   report/tree.c
   report/words.c
   run/cmd_run.c
+  run/stalled.c
   run/unwatched.c
   run/verdict.c
   run/watch.c
@@ -49,7 +50,7 @@ add_library(cli STATIC
 )
 target_compile_definitions(cli PRIVATE CTI_LIBEXEC="${CTI_LIBEXEC}")
 target_include_directories(cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(cli PUBLIC cli_shared commontools_fe Threads::Threads ${IBERTY_LIBRARY})
+target_link_libraries(cli PUBLIC cli_shared commontools_fe Threads::Threads rt ${IBERTY_LIBRARY})
 
 add_executable(cti main.c)
 target_link_libraries(cti PRIVATE cli)

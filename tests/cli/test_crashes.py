@@ -78,6 +78,10 @@ class Handlers(Case):
         report = self.run_job("--timeout=1", "-n", "1", SUBJECT, "handled", "0", "block", status=124)
         self.assert_frame(self.only_failure(report, address="0x10"), "act_null")
 
+    def test_the_handler_of_a_raised_signal_has_no_limit(self):
+        report = self.run_job("--timeout=6", "-n", "1", SUBJECT, "raise-trap", status=124)
+        self.assertEqual((report["outcome"], report["failures"]), ("timeout", []))
+
     def test_faults_that_a_program_recovers_from(self):
         self.assertEqual(self.cti("run", "-n", "2", SUBJECT, "recover", "all", "0").stderr, "")
         self.only_failure(self.run_job("-n", "1", SUBJECT, "recover", "all", "4", status=4), cause="exit")

@@ -1,8 +1,10 @@
 """Time limits and signals: one report, an orderly end, nothing left."""
+import fcntl
 import os
 import signal
+import subprocess
 
-from harness import CTI, SUBJECT, Case, eventually, functions, own_processes
+from harness import CTI, PATIENCE, SUBJECT, Case, eventually, functions, own_processes
 
 
 class Endings(Case):
@@ -14,7 +16,7 @@ class Endings(Case):
         self.assertIn("sleep", functions(group)[0])
 
     def test_each_fatal_signal_gives_one_report(self):
-        for name in "TERM", "INT", "HUP", "QUIT", "ABRT", "SEGV":
+        for name in "TERM", "INT", "HUP", "QUIT", "ABRT", "SEGV", "XCPU", "ALRM":
             with self.subTest(name):
                 number = signal.Signals[f"SIG{name}"]
                 job = self.start(CTI, "run", "-n", "2", SUBJECT, "listen", ready=2)
@@ -30,6 +32,51 @@ class Endings(Case):
         job = self.start(CTI, "run", "--kill-after=0.3", "-n", "2", SUBJECT, "listen", "all", "term", ready=2)
         job.process.terminate()
         self.assertEqual((job.finish().returncode, job.stdout.count("term")), (143, 2))
+
+    def test_a_signal_for_the_ranks_that_comes_before_they_run(self):
+        def send_early():
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+            os.kill(os.getpid(), signal.SIGUSR1)
+        result = self.cti("run", "-n", "2", "sleep", "0.3", preexec_fn=send_early)
+        self.assertIn("SIGUSR1 came before the job had started", result.stderr)
+
+    def with_full_stderr(self, *options):
+        reader, writer = os.pipe()
+        os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+        errors = open(reader, "rb")
+        self.addCleanup(errors.close)
+        job = subprocess.Popen([CTI, "run", "--report=report.json", *options, "-n", "1", SUBJECT],
+                               stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=writer)
+        self.addCleanup(job.stdout.close)
+        self.addCleanup(job.kill)
+        os.close(writer)
+        job.stdout.readline()
+        return job, errors
+
+    def test_a_stalled_stderr_does_not_defeat_term(self):
+        job, _ = self.with_full_stderr()
+        job.terminate()
+        self.assertEqual((job.wait(PATIENCE), self.saved()["outcome"]), (143, "signal"))
+
+    def test_a_stalled_stderr_does_not_defeat_the_time_out(self):
+        for is_read in True, False:
+            job, errors = self.with_full_stderr("--timeout=0.5")
+            self.assertTrue(eventually(lambda: "subject" not in own_processes().values()))
+            self.assertEqual(self.saved()["outcome"], "timeout")
+            if is_read:
+                self.assertIn(b"wait_here", errors.read())
+            else:
+                job.terminate()
+            self.assertEqual(job.wait(PATIENCE), 124)
+
+    def test_a_report_that_could_not_be_saved_is_refused_before_the_launch(self):
+        os.mkdir("locked", 0o555)
+        for path in "absent/%j.json", "locked/report.json", "locked":
+            result = self.cti("run", "--report", path, "-n", "1", "echo", "ran", status=125)
+            self.assertEqual(result.stdout, "")
+            self.assertIn("cannot save the report", result.stderr)
+        self.cti("run", "--report=report.json", "-n", "1", "true")
+        self.assertEqual(sorted(os.listdir()), ["locked", "report.json"])
 
     def test_under_nohup(self):
         job = self.start("nohup", CTI, "run", "-n", "1", SUBJECT, "listen", ready=1)

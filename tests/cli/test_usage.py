@@ -68,7 +68,7 @@ class Passing(Case):
         self.assertEqual(name, f"a {self.saved(name)['job']} %.json")
 
     def test_a_report_that_cannot_be_saved_is_still_printed(self):
-        result = self.cti("run", "--report", "/absent/r.json", "-n", "1", SUBJECT, "null", status=139)
+        result = self.cti("run", "--report", "/dev/full", "-n", "1", SUBJECT, "null", status=139)
         self.assertIn("not saved", result.stderr)
         self.assertIn("act_null", result.stderr)
 

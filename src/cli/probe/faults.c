@@ -116,6 +116,8 @@ bool fault_is_stuck(const struct fault *fault, pid_t pid, double seconds)
 {
     double age = clock_now() - fault->time;
     bool is_working = cpu_time_of(pid) - fault->cpu_time > age / 100;
+    /* A signal that was merely sent has broken nothing, so its handler may take its time. */
+    bool is_failure = fault->signal.si_code > 0 || fault->signal.si_signo == SIGABRT;
 
-    return age >= seconds && !(fault_may_be_by_design(fault) && is_working);
+    return is_failure && age >= seconds && !(fault_may_be_by_design(fault) && is_working);
 }

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/report/report.h"
 #include "common/files.h"
@@ -32,14 +33,36 @@ void print_json(FILE *out, const json_t *report)
     fputs(text, out);
 }
 
+/* Whether PATH is written to as it is, and not replaced. */
+static bool is_stream(const char *path)
+{
+    struct stat status;
+
+    return strncmp(path, "/dev/std", 8) == 0 || strncmp(path, "/dev/fd/", 8) == 0 ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+}
+
+int report_check_path(const char *path)
+{
+    AUTO_FREE char *target = realpath(path, NULL);
+    AUTO_FREE char *draft = xformat("%s.XXXXXX", target ? target : path);
+    struct stat status;
+
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return failure("cannot save the report as %s: it is a directory", path);
+    bool in_place = is_stream(path);
+    AUTO_CLOSE int fd = in_place ? -1 : mkostemp(draft, O_CLOEXEC);
+    if (in_place ? access(path, W_OK) < 0 : fd < 0 || unlink(draft) < 0)
+        return failure("cannot save the report as %s: %m", path);
+    return 0;
+}
+
 int report_save(const json_t *report, const char *path)
 {
     AUTO_FREE char *text = json_document(report);
     AUTO_FREE char *target = realpath(path, NULL);
-    bool is_stream = strncmp(path, "/dev/std", 8) == 0 || strncmp(path, "/dev/fd/", 8) == 0;
-    struct stat status;
 
-    if (is_stream || (stat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
+    if (is_stream(path)) {
         AUTO_CLOSE int fd = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC);
         if (fd < 0 || fcntl(fd, F_SETFL, O_APPEND) < 0 ||
             file_write_all(fd, text, strlen(text)) < 0)

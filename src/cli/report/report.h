@@ -42,6 +42,7 @@ char *frames_key(json_t *frames);
 /* PATH may be "-" for stdin. */
 json_t *report_load(const char *path);
 int report_save(const json_t *report, const char *path);
+int report_check_path(const char *path); /* fails if saving there would */
 
 struct report_format {
     const char *name;

@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/run/run.h"
+#include "cli/run/stalled.h"
 #include "cli/shared/signals.h"
 #include "common/strv.h"
 
@@ -101,7 +102,8 @@ static int read_options(struct run_options *options, char ***preset, int argc, c
 
 static int divert_signals(struct run_signals *signals)
 {
-    static const int fatal[] = {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGABRT, SIGSEGV};
+    static const int fatal[] = {SIGTERM, SIGINT,  SIGHUP,  SIGQUIT,
+                                SIGABRT, SIGSEGV, SIGXCPU, SIGALRM};
     static const int forwarded[] = {SIGUSR1, SIGUSR2};
     sigset_t from_writing;
 
@@ -118,6 +120,15 @@ int take_signal(int fd)
 {
     struct signalfd_siginfo signal;
     return read(fd, &signal, sizeof signal) == sizeof signal ? (int)signal.ssi_signo : 0;
+}
+
+void drop_early_signals(const struct run_signals *signals)
+{
+    stderr_limit_begin();
+    for (int signal; (signal = take_signal(signals->forwarded));)
+        complain("warning: %s came before the job had started, and is not passed on",
+                 signal_name(signal).text);
+    stderr_limit_end();
 }
 
 static char *expand_path(const char *pattern, const char *job_id)
@@ -137,6 +148,19 @@ static char *expand_path(const char *pattern, const char *job_id)
     return strv_join(parts, "");
 }
 
+static int check_report_path(const char *pattern)
+{
+    if (!pattern)
+        return 0;
+    AUTO_FREE char *path = expand_path(pattern, "0"), *other = expand_path(pattern, "1");
+    const char *name = strrchr(path, '/');
+
+    /* A directory that is named after the job can only be made once that has started. */
+    if (name && strncmp(path, other, (size_t)(name - path)) != 0)
+        return 0;
+    return report_check_path(path);
+}
+
 void save_report(const struct run_options *options, const json_t *report)
 {
     if (!options->report_path)
@@ -146,13 +170,29 @@ void save_report(const struct run_options *options, const json_t *report)
         complain("the report was not saved: %s", error_text());
 }
 
+static json_t *unprinted; /* a report that stderr did not take in time */
+
 void publish_report(const struct run_options *options, const json_t *report)
 {
     save_report(options, report);
     if (text_is(report, "outcome", "success"))
         return;
+    stderr_limit_begin();
     options->view.format->print(stderr, report);
+    if (!stderr_limit_end() && !text_is(report, "outcome", "signal"))
+        unprinted = json_deep_copy(report);
+}
+
+/* With the job gone, we can wait for a slow reader such as a pager. */
+static void print_late_report(const struct run_options *options)
+{
+    if (!unprinted)
+        return;
+    stderr_abandon_on_signal();
+    fputc('\n', stderr); /* the first try may have ended within a line */
+    options->view.format->print(stderr, unprinted);
     fflush(stderr);
+    json_decref(unprinted);
 }
 
 /* STATUS is as cti_launchCommand left it. */
@@ -181,6 +221,7 @@ static int after_failed_launch(const struct run_options *options, const struct r
         return EXIT_OUR_FAULT;
     }
     complain("warning: the job runs unwatched: %s", cti_error_str());
+    drop_early_signals(signals);
     return run_unwatched(options, signals);
 }
 
@@ -215,10 +256,12 @@ int cmd_run(int argc, char **argv)
     static char buffer[1 << 16];
     setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
 
-    if (read_options(&options, &preset, argc, argv) < 0 || divert_signals(&signals) < 0)
+    if (read_options(&options, &preset, argc, argv) < 0 ||
+        check_report_path(options.report_path) < 0 || divert_signals(&signals) < 0)
         complain_of_error();
     else
         status = launch(&options, &signals);
+    print_late_report(&options);
     strv_clear(&options.command);
     return status;
 }

@@ -22,6 +22,9 @@ struct run_signals {
 /* The number of a signal that has come on either descriptor, or 0. */
 int take_signal(int fd);
 
+/* Ranks that have yet to run have no handlers, and would die of a signal meant for them. */
+void drop_early_signals(const struct run_signals *signals);
+
 /* Prints REPORT unless the job succeeded, and saves it if that was asked for. */
 void publish_report(const struct run_options *options, const json_t *report);
 void save_report(const struct run_options *options, const json_t *report);

@@ -9,6 +9,7 @@
 #include "cli/output.h"
 #include "cli/report/words.h"
 #include "cli/run/run.h"
+#include "cli/run/stalled.h"
 #include "cli/run/verdict.h"
 #include "cli/shared/clock.h"
 #include "cli/shared/signals.h"
@@ -235,8 +236,10 @@ static void note_failure(struct watch *watch)
     AUTO_FREE char *words = first ? words_failure(report, first) : NULL;
 
     watch->note = NO_DEADLINE;
+    stderr_limit_begin();
     if (words)
         complain("%s; the job runs on", words);
+    stderr_limit_end();
 }
 
 /* Asks again when the end is near, since a limit can be extended. */
@@ -265,7 +268,9 @@ static void inquire_after_allocation(struct watch *watch)
 static void warn_of_loss(struct watch *watch)
 {
     watch->warning = NO_DEADLINE;
+    stderr_limit_begin();
     complain(watch->options->strict ? "%s" : "warning: %s; the job runs on", watch->loss);
+    stderr_limit_end();
     if (watch->options->strict)
         watch->status = EXIT_OUR_FAULT;
 }
@@ -328,7 +333,7 @@ static void follow(struct watch *watch, const struct run_signals *signals)
     }
 }
 
-static void begin(struct watch *watch)
+static void begin(struct watch *watch, const struct run_signals *signals)
 {
     if (probe_start(watch->job) < 0)
         lose_watch(watch, NULL, error_text());
@@ -342,6 +347,7 @@ static void begin(struct watch *watch)
     }
     if (watch->loss)
         warn_of_loss(watch);
+    drop_early_signals(signals);
     if (!is_ending(watch) && cti_releaseAppBarrier(watch->job->app) != 0 && !watch->loss) {
         lose_watch(watch, NULL, cti_error_str());
         warn_of_loss(watch);
@@ -424,7 +430,7 @@ int run_watched(struct job *job, const struct run_options *options,
                           .note = NO_DEADLINE};
     int status;
 
-    begin(&watch);
+    begin(&watch, signals);
     follow(&watch, signals);
     if (watch.report)
         publish_report(options, watch.report);

@@ -146,6 +146,14 @@ static OWN_FRAME void act_in_handler(void)
     STAY();
 }
 
+static OWN_FRAME void act_raise_trap(void)
+{
+    argument = "block";
+    handle(SIGTRAP, on_fault);
+    raise(SIGTRAP);
+    STAY();
+}
+
 static sigjmp_buf recovery;
 
 static void recover(int number)
@@ -287,6 +295,7 @@ static const struct {
     {"handled", act_handled},
     {"handled-null-call", act_handled_null_call},
     {"in-handler", act_in_handler},
+    {"raise-trap", act_raise_trap},
     {"recover", act_recover},
     {"threads", act_threads},
     {"child-crash", act_child_crash},
