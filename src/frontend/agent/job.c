@@ -110,8 +110,10 @@ void job_destroy(struct job *job, bool run_on)
     bool ranks_known =
         job->state == JOB_READY || (job->probe.has_relays && tree_is_whole(job->tree));
     /* But it may still be starting relays, and they must find the gate for as long as it does. */
-    if (ends && job->probe.has_relays && job->state != JOB_READY)
-        launcher_end(job, end_ranks(job, NULL, 0) == 0 && ranks_known);
+    if (ends && job->probe.has_relays && job->state != JOB_READY) {
+        end_ranks(job, NULL, 0);
+        launcher_end(job, ranks_known || job->marked[RANK_ENDED] > 0);
+    }
     bool ranks_gone = dismiss_daemons(job, ends) && ranks_known;
     /* A node that was lost earlier is not asked, and so removes nothing. */
     bool all_tidied = ranks_gone && !job->tree->losses;

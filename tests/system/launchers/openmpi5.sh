@@ -2,5 +2,6 @@
 # Open MPI 5 from conda-forge, which has no MPIR.
 . ./mpirun.in
 launcher=$more_mpi/openmpi5/bin/mpirun
+becomes=prterun
 mpi_programs=@rank-openmpi5
 open_mpi
