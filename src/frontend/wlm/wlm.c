@@ -1,6 +1,7 @@
 #include "frontend/wlm/wlm.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -183,6 +184,9 @@ char *wlm_resolve(const struct wlm **wlm, const char *job, const struct context 
             *wlm = list.jobs[0].wlm;
         return id;
     }
+    /* ID@URI names its own Flux instance, which need not be the one that the tool is in. */
+    if (!*wlm && fnmatch("*@*://*", job, 0) == 0)
+        *wlm = &flux_wlm;
     /* Jobs that need no manager can be listed under any, so their ids must work too. */
     if (!*wlm && local_wlm.list(&list, context) == 0 && mpirun_wlm.list(&list, context) == 0)
         for (size_t i = 0; i < list.count; i++)
