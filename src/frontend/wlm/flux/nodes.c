@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/protocol.h"
 #include "common/strv.h"
 #include "common/task.h"
 #include "frontend/agent/daemons.h"
@@ -80,7 +81,11 @@ int flux_start_daemons(struct job *job, const struct flux_record *record, bool s
         strv_extend(&argv, STRV("--jobid", flux->id));
     /* It keeps standard output in a buffer, where a node's call for the daemon would stay. */
     strv_extend(&argv, STRV("/bin/sh", "-c", "exec \"$@\" >&2", "sh"));
-    return daemons_start(job, argv, flux->instance.env, "");
+    AUTO_STRV char **env = strv_copy(flux->instance.env);
+    /* An instance often ends with its job, and its brokers then kill all that they run outright. */
+    if (!flux->is_guest)
+        env_set(&env, DETACH_VARIABLE, DETACH_WHEN_JOINED);
+    return daemons_start(job, argv, env, "");
 }
 
 int flux_place_ranks(struct job *job)
