@@ -85,5 +85,8 @@ target_link_libraries(cti-agent PRIVATE agent)
 cti_helper(cti-keeper keeper/main.c)
 target_link_libraries(cti-keeper PRIVATE common)
 
+cti_helper(cti-flux-ssh wlm/flux/remote_shell.c)
+target_link_libraries(cti-flux-ssh PRIVATE common)
+
 cti_helper(cti-local wlm/local/launcher.c)
 target_link_libraries(cti-local PRIVATE common)

@@ -142,6 +142,11 @@ TEST(job_in_a_nested_instance)
     assert_int_equal(cti_getNumAppPEs(job->app), job->ranks);
     assert_refused(cti_attachApp(text("%s/f111", outer)), 0, "not found");
     assert_refused(cti_attachApp(text("%s/f111", id)), 0, "not a Flux instance");
+    if (getenv("SUITE_CLUSTER")) {
+        setenv("CTI_SSH_KNOWNHOSTS_PATH", "/dev/null", 1);
+        assert_refused(cti_attachApp(id), 0, "Host key verification failed");
+        unsetenv("CTI_SSH_KNOWNHOSTS_PATH");
+    }
     assert_ends_well(job, outer);
     OK(cti_waitApp(job->app, PATIENCE, NULL));
 }
@@ -154,6 +159,13 @@ TEST(launcher_in_another_instance_with_several_brokers_on_a_host)
     await_main(job);
     job->app = GOT(cti_attachApp(text("pid:%d", job->launcher)));
     assert_contains(id_of(job), "@local://");
+
+    char *id = id_of(job), *uri = text("%s", getenv("FLUX_URI"));
+    cti_deregisterApp(job->app);
+    unsetenv("FLUX_URI");
+    unsetenv("CTI_WLM_IMPL");
+    job->app = GOT(cti_attachApp(id));
+    setenv("FLUX_URI", uri, 1);
     assert_true_table(job);
     assert_unharmed(job);
 }

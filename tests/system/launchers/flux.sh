@@ -42,7 +42,7 @@ enter() {
     exec 8>"$SUITE_WORK/flux.in"
     read -r uri <"$SUITE_WORK/flux.out"
     status=0
-    FLUX_SSH=ssh FLUX_URI=local:///run/hosts/n1${uri#local://} "$@" 8>&- || status=$?
+    FLUX_URI=local:///run/hosts/n1${uri#local://} "$@" 8>&- || status=$?
     exec 8>&-
     wait
     return $status

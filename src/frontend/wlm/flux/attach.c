@@ -133,7 +133,7 @@ static int follow_path(struct job *job, const char *path, const char *prefix, do
     if (!sighting->is_instance)
         return *rest ? failure("job %s is not a Flux instance, so it has no job %s", job->id, rest)
                      : 0;
-    flux_instance_enter(&flux_job_of(job)->instance, sighting->record.uri);
+    flux_instance_enter(&flux_job_of(job)->instance, sighting->record.uri, &job->context);
     AUTO_FREE char *inner_prefix = xformat("%s/", job->id);
     AUTO_FREE char *inner = *rest ? xstrdup(rest) : only_inner_job(job, inner_prefix, deadline);
     return inner ? follow_path(job, inner, inner_prefix, deadline, sighting) : -1;
@@ -159,7 +159,7 @@ int flux_attach(struct job *job, const char *id, double deadline)
     if (flux_instance_open(&flux->instance, &job->context) < 0)
         return -1;
     if (*suffix)
-        flux_instance_enter(&flux->instance, suffix + 1);
+        flux_instance_enter(&flux->instance, suffix + 1, &job->context);
     /* A nested instance belongs to the user whose job it is. */
     if (follow_path(job, path, "", deadline, &sighting) < 0 ||
         (!strchr(job->id, '/') && flux_learn_role(job) < 0))

@@ -31,7 +31,8 @@ char *flux_program(const struct context *context);
 
 /* The tool's own instance, until flux_instance_enter names another. */
 int flux_instance_open(struct flux_instance *instance, const struct context *context);
-void flux_instance_enter(struct flux_instance *instance, const char *uri);
+void flux_instance_enter(struct flux_instance *instance, const char *uri,
+                         const struct context *context);
 void flux_instance_clear(struct flux_instance *instance);
 
 /* These run `flux WORDS...`. flux_ask returns its output, and flux_attribute one line. */

@@ -9,6 +9,9 @@
 #include "common/strv.h"
 #include "common/task.h"
 #include "frontend/wlm/flux/flux.h"
+#include "frontend/wlm/mpirun/ssh.h"
+
+static const char REMOTE[] = "ssh://";
 
 static char *program_under(const char *prefix)
 {
@@ -45,17 +48,32 @@ char *flux_program(const struct context *context)
     return program;
 }
 
+/* A job's key travels over the remote shell, and Flux's default may be rsh or trust any host.
+ * FLUX_SSH takes no arguments, so a program of ours supplies them. */
+static void choose_remote_shell(struct flux_instance *instance, const struct context *context)
+{
+    const char *uri = env_value(instance->env, FLUX_URI_VARIABLE);
+
+    if (!uri || strncmp(uri, REMOTE, strlen(REMOTE)) != 0 || env_value(instance->env, "FLUX_SSH"))
+        return;
+    AUTO_STRV char **ssh = ssh_command(STRV("ssh", "-oConnectTimeout=10"), context);
+    AUTO_FREE char *line = shell_line(ssh), *program = installed_path("cti-flux-ssh");
+    env_set(&instance->env, "CTI_FLUX_SSH_COMMAND", line);
+    env_set(&instance->env, "FLUX_SSH", program);
+}
+
 int flux_instance_open(struct flux_instance *instance, const struct context *context)
 {
     instance->env = context_own_env(context);
     instance->program = flux_program(context);
+    choose_remote_shell(instance, context);
     return instance->program ? 0 : -1;
 }
 
 /* A nested instance always gives itself as ssh://HOST/SOCKET. */
-void flux_instance_enter(struct flux_instance *instance, const char *uri)
+void flux_instance_enter(struct flux_instance *instance, const char *uri,
+                         const struct context *context)
 {
-    static const char REMOTE[] = "ssh://";
     const char *host = strncmp(uri, REMOTE, strlen(REMOTE)) == 0 ? uri + strlen(REMOTE) : "";
     const char *socket = strchrnul(host, '/');
     AUTO_FREE char *name = xstrndup(host, (size_t)(socket - host));
@@ -65,6 +83,7 @@ void flux_instance_enter(struct flux_instance *instance, const char *uri)
 
     env_set(&instance->env, FLUX_URI_VARIABLE, nearest);
     env_unset(&instance->env, "FLUX_KVS_NAMESPACE");
+    choose_remote_shell(instance, context);
 }
 
 void flux_instance_clear(struct flux_instance *instance)

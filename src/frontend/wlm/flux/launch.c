@@ -88,7 +88,7 @@ static bool names_job(pid_t pid, void *context)
         return false;
     /* `flux --parent run`, or a wrapper, may have chosen another instance. */
     if (uri)
-        flux_instance_enter(&flux->instance, uri);
+        flux_instance_enter(&flux->instance, uri, &job->context);
     flux->id = xstrdup(id);
     job->id = xstrdup(id);
     return true;
