@@ -370,7 +370,8 @@ typedef enum {
  * A command that starts with an option, as in {"-n", "4", "./app"}, runs on this machine.
  *
  * status may be NULL. On failure it receives the launcher's exit status if that ended by itself,
- * 126 or 127 as in a shell if it could not be run, and otherwise -1. */
+ * and 126 or 127 as in a shell if it could not be run. Otherwise it receives -1 if nothing of the
+ * job has run, so that it is safe to run it again, and -2 if some of it may have. */
 cti_app_id_t cti_launchCommand(const char *const command[], cti_hold_t hold, int out, int err,
                                int in, const char *chdirPath, const char *const env[], int *status);
 

@@ -24,7 +24,7 @@ static cti_app_id_t launch(bool whole, const char *const words[], cti_hold_t hol
                            int *status)
 {
     if (status)
-        *status = -1;
+        *status = LAUNCH_NOTHING_RAN;
     if (!is_present(words ? words[0] : NULL, "command to launch"))
         return 0;
     const int given[] = {streams.in, streams.out, streams.err};
@@ -48,7 +48,9 @@ static cti_app_id_t launch(bool whole, const char *const words[], cti_hold_t hol
     call.cancellable = true;
     if (call_make(&call) == 0)
         return (cti_app_id_t)get_u64(&call.results);
-    if (status && reader_has_more(&call.results))
+    if (status && call.unanswered)
+        *status = LAUNCH_MAY_HAVE_RUN;
+    else if (status && reader_has_more(&call.results))
         *status = (int)get_u32(&call.results);
     return 0;
 }

@@ -13,6 +13,12 @@ enum {
 };
 
 /* Each comment gives the arguments, then the results. */
+/* The status of a failed launch whose launcher has none to give. */
+enum {
+    LAUNCH_NOTHING_RAN = -1,
+    LAUNCH_MAY_HAVE_RUN = -2
+};
+
 enum call_number {
     /* With the context: whether to log, where, whether to stage dependencies, cwd, environment. */
     CALL_WLM,              /* -> type, why */

@@ -283,6 +283,7 @@ int call_make(struct call *call)
     close_descriptor(&theirs);
     if (sent < 0 && errno == EBADF)
         return failure("a descriptor that was passed is not open");
+    call->unanswered = sent > 0;
     if (sent <= 0 || frame_send(ours, &call->request) < 0 ||
         await_agent(ours, cancellable ? cancel_fd : -1, limit) < 0 ||
         frame_receive(ours, &call->reply) < 0)
@@ -293,6 +294,7 @@ int call_make(struct call *call)
                          limit)
                    : failure("lost cti-agent, the process that owns this tool's jobs: %m");
 
+    call->unanswered = false;
     call->results = reader_of(call->reply.data, call->reply.size);
     const char *error = get_text(&call->results);
     return *error ? failure("%s", error) : 0;

@@ -13,6 +13,7 @@ struct call {
     int fds[3];
     size_t fd_count;
     bool cancellable;
+    bool unanswered; /* it failed, but the agent may have acted on it */
 };
 
 /* Declares a call and begins its request. */

@@ -216,7 +216,8 @@ static int after_failed_launch(const struct run_options *options, const struct r
         save_report(options, report);
         return status;
     }
-    if (options->strict || options->command[0][0] == '-') {
+    /* Only -1 says that nothing of the job has run. */
+    if (status != -1 || options->strict || options->command[0][0] == '-') {
         complain("%s", cti_error_str());
         return EXIT_OUR_FAULT;
     }

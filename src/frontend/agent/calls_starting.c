@@ -90,8 +90,11 @@ static struct job *launch_job(const struct wlm *wlm, struct launch *launch,
             launcher_hasten_output(job->launcher);
         return job;
     }
-    if (job->launcher && job_has_ended(job))
+    /* A launcher that ends because we failed in its remote shell cannot tell the cause. */
+    if (job->launcher && job_has_ended(job) && !(job->grows && job->tree->fault))
         launch->status = shell_status(job->launcher->child->status);
+    else if (job->launcher)
+        launch->status = LAUNCH_MAY_HAVE_RUN;
     job_destroy(job, false);
     /* Under MPIR, srun exits with 0 when it could not start the program, and not with the errno. */
     if (launch->status == 0 &&
@@ -107,7 +110,7 @@ int call_launch(struct call *call)
     AUTO_STRV char **words = get_strv(&call->arguments);
     AUTO(launch_clear)
     struct launch launch = {
-        .in = call->fds[0], .out = call->fds[1], .err = call->fds[2], .status = -1};
+        .in = call->fds[0], .out = call->fds[1], .err = call->fds[2], .status = LAUNCH_NOTHING_RAN};
 
     launch.hold = get_u32(&call->arguments);
     const char *directory = get_text(&call->arguments);
