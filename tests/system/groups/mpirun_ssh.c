@@ -195,6 +195,26 @@ TEST(unknown_changed_or_revoked_host_key)
     assert_unharmed(job);
 }
 
+TEST(jump_hosts_are_checked_as_strictly)
+{
+    prepare("");
+    make_key("key", "ed25519", "");
+    for (const char *const *way =
+             LIST("ProxyJump first", text("ProxyJump first,%s@second:%d", getenv("USER"), port),
+                  "ProxyJump second\nHost second\nProxyJump first");
+         *way; way++) {
+        configure_far(
+            text("%s\nHost first\nUserKnownHostsFile %s\nHost *\nStrictHostKeyChecking no", *way,
+                 here("known-first")));
+        write_file("known-first", "");
+        assert_refused_with_no_prompt("Host key verification failed");
+        assert_string_equal(read_file("known-first"), "");
+        shell("cp known known-first");
+        assert_attaches();
+    }
+    assert_unharmed(job);
+}
+
 TEST(what_only_ssh_can_do)
 {
     prepare(text("TrustedUserCAKeys %s", here("authority.pub")));

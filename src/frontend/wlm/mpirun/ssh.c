@@ -47,15 +47,19 @@ static enum ssh_outcome converse(const struct child *child, int *line, const str
     AUTO_FREE char *words = capture_words(errors);
     if (*words)
         error_set("%s", words);
+    /* A jump that fails hangs up just as a busy server does. */
+    if (strstr(words, "Host key verification failed"))
+        return SSH_UNABLE;
     return strstr(words, "_exchange_identification") ? SSH_BUSY : SSH_UNABLE;
 }
 
 static enum ssh_outcome run_shell(const struct campaign *campaign, const char *host,
+                                  const struct ssh_settings *settings,
                                   const struct remote_start *start)
 {
     const struct job *job = campaign->job;
     AUTO_STRV char **argv =
-        strv_copy(shell_is_ssh(campaign->shell) ? campaign->ssh : campaign->shell);
+        strv_copy(shell_is_ssh(campaign->shell) ? settings->command : campaign->shell);
     AUTO(capture_clear) struct capture errors = {0};
     int ends[2] = {-1, -1}, words[2] = {-1, -1};
     struct child *child = NULL;
@@ -99,14 +103,14 @@ static enum ssh_outcome try_host(struct campaign *campaign, const char *host,
 {
     /* The last try is the shell's, so that the message is one that the user can look up. */
     if (settings->has_proxy || (shell_is_ssh(campaign->shell) && (campaign->needs_shell || last)))
-        return run_shell(campaign, host, start);
+        return run_shell(campaign, host, settings, start);
 
     enum ssh_outcome outcome = ssh_session_run(settings, start);
     log_debug("libssh2 to %s: %s", host, outcome == SSH_DONE ? "done" : error_text());
     if (task_cancelled() || now() >= start->deadline || !shell_may_do_better(campaign, outcome))
         return outcome;
     AUTO_FREE char *first = xstrdup(error_text());
-    outcome = run_shell(campaign, host, start);
+    outcome = run_shell(campaign, host, settings, start);
     campaign->needs_shell |= outcome == SSH_DONE;
     if (outcome == SSH_UNABLE)
         error_set("%s. The remote shell said: %s", first, error_text());

@@ -21,6 +21,8 @@ struct ssh_settings {
     char *agent;
     const char *public_key, *passphrase;
     bool has_proxy;
+    char *jumps;    /* the value of ProxyJump */
+    char **command; /* the ssh for this host: the one that was asked, as strict with its jumps */
 };
 
 /* An ssh command that never asks and never accepts a new host key, with the CTI_SSH_ variables and
