@@ -45,7 +45,11 @@ static void run_errand(void *context)
                                  .deadline = NEVER};
 
     task_cancel_by(&node.closing);
-    if (remote_start(&shell, &start, &login_shell) == REMOTE_STARTED) {
+    enum remote_end end = remote_start(&shell, &start, &login_shell);
+    if (end == REMOTE_SILENT)
+        error_set(
+            "the remote shell could not log in, or does not pass on its input (as with ssh -n)");
+    if (end == REMOTE_STARTED) {
         AUTO_FREE char *settings = settings_for(login_shell);
         shell.write(shell.context, settings, strlen(settings), NEVER);
     } else if (node.closing) {
@@ -62,6 +66,14 @@ int spread_to(const char *host, pid_t shell)
     const char *name = remote_host_name(host);
     int ends[2];
 
+    if (!*host) {
+        notify_one(
+            fold_text(NOTICE_NOT_REACHED, 0,
+                      "the launcher's hosts: its launch agent is unknown; leave that out, or have "
+                      "it end with the launcher's own, as in 'WRAPPER orted' or 'WRAPPER prted'"),
+            node.number);
+        return -1;
+    }
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
         AUTO_FREE char *fault = xformat("%s: cannot make a socket on %s: %m", name, node.name);
         notify_one(fold_text(NOTICE_NOT_REACHED, 0, fault), node.number);

@@ -115,14 +115,29 @@ static int exec_remote_shell(size_t relay, exec_f *exec, const char *file, char 
     fcntl(line, F_SETFD, line > STDOUT_FILENO ? FD_CLOEXEC : 0);
     while (argv[count])
         count++;
-    char *words[count + 2];
+    char *words[count + 3];
     for (size_t i = 0; i <= count; i++) {
+        /* A terminal would echo and alter what we send. The last such option counts. */
+        if (i == relay - 1 && strcmp(basename(file), "ssh") == 0)
+            words[kept++] = (char *)"-T";
         if (i == relay)
             words[kept++] = (char *)GATE_REMOTE_PRELUDE;
         if (i >= relay || !option_closes_input(argv[i]))
             words[kept++] = argv[i];
     }
     return exec_at(NULL, exec, file, words, env);
+}
+
+/* Ends a launcher's child that would lead to ranks which are not held. */
+static void refuse_escape(char *const *argv, char *const *env)
+{
+    if (gate_getenv(env, PMI_PORT_RANK_VARIABLE))
+        dprintf(STDERR_FILENO, "cti: " PMI_PORT_REFUSAL "\n");
+    else if (relay_is_disguised(argv) && !relay_is_through_slurm(argv))
+        gate_reach("");
+    else
+        return;
+    _exit(1);
 }
 
 static int exec_gated(bool search, const char *file, char *const *argv, char *const *env)
@@ -148,6 +163,9 @@ static int exec_gated(bool search, const char *file, char *const *argv, char *co
         gate_locate(&place, env);
     else if (takes_over(argv))
         place.heir = getpid();
+
+    if (in_mpirun && !place.in_rank)
+        refuse_escape(argv, env);
 
     /* Said now, so that a rank is known even if it never comes as far as the gate. */
     bool starts_rank = in_mpirun && place.in_rank && !program_is_relay(file);

@@ -47,7 +47,7 @@ struct gate_hello {
 /* The hello of GATE_REACHING. */
 struct gate_reach {
     struct gate_hello hello;
-    char host[512];
+    char host[512]; /* "" if it cannot be told, which fails the launch */
 };
 
 /* Goes ahead of the launcher's command in a remote shell, which may be sh or csh. If its settings

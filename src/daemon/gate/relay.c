@@ -7,10 +7,11 @@
 static const struct relay {
     const char *name;
     const char *option; /* the one that tells it where its launcher is */
+    const char *proof;  /* one that a user's program would not have as well */
 } RELAYS[] = {
-    {"orted", "orte_hnp_uri"},
-    {"prted", "prte_hnp_uri"},
-    {"hydra_pmi_proxy", "--control-port"},
+    {"orted", "orte_hnp_uri", "orte_hnp_uri"},
+    {"prted", "prte_hnp_uri", "prte_hnp_uri"},
+    {"hydra_pmi_proxy", "--control-port", "--proxy-id"},
 };
 
 bool program_is_relay(const char *path)
@@ -56,6 +57,20 @@ size_t relay_argument(char *const *argv)
         }
     }
     return 0;
+}
+
+bool relay_is_disguised(char *const *argv)
+{
+    for (const struct relay *relay = RELAYS; argv && relay < RELAYS + COUNT_OF(RELAYS); relay++) {
+        bool has_option = false, has_proof = false;
+        for (size_t i = 0; argv[i] && (has_option || !names_program(argv[i], relay->name)); i++) {
+            has_option |= strcmp(argv[i], relay->option) == 0;
+            has_proof |= strcmp(argv[i], relay->proof) == 0;
+        }
+        if (has_option && has_proof)
+            return true;
+    }
+    return false;
 }
 
 const char *relay_contact(char *const *argv)

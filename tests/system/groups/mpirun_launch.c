@@ -142,6 +142,68 @@ TEST(host_with_an_unknown_key)
     assert_fails_on_n2("Host key verification failed");
 }
 
+/* Returns the status. */
+static int assert_no_rank_runs(const char *options, const char *cause)
+{
+    struct job *job =
+        plan_with(2, 2, text("%s %s", options, ask_launcher("on_hosts n1:1,n2:1")), "@rank");
+    int status = 0;
+
+    assert_refused(try_command(job, CTI_HOLD_FIRST_PROCESS, &status), 0, cause);
+    assert_nothing_left();
+    assert_int_equal(marked(job, "main"), 0);
+    return status;
+}
+
+TEST(escape_by_pmi_port)
+{
+    need_cluster();
+    if (strcmp(ask_launcher("echo $family"), "hydra") != 0)
+        skip_because("the option is Hydra's");
+    assert_int_equal(assert_no_rank_runs("-pmi-port", "under -pmi-port"), -1);
+    setenv("CTI_LAUNCHER_WRAPPER", write_script("go", "p=$1; shift; exec $p -pmi-port \"$@\""), 1);
+    assert_int_not_equal(assert_no_rank_runs("", "under -pmi-port"), -1);
+}
+
+TEST(escape_by_a_launch_agent)
+{
+    need_cluster();
+    if (strcmp(ask_launcher("echo $family"), "open_mpi") != 0)
+        skip_because("the option is Open MPI's");
+    setenv("OMPI_MCA_orte_launch_agent", write_script("agent", "exec orted \"$@\""), 1);
+    setenv("PRTE_MCA_prte_launch_agent", here("agent"), 1);
+    assert_int_equal(assert_no_rank_runs("", "launch agent is unknown"), -2);
+
+    setenv("OMPI_MCA_orte_launch_agent", "env orted", 1);
+    unsetenv("PRTE_MCA_prte_launch_agent");
+    assert_works(plan(2, 1, "@rank"));
+}
+
+TEST(escape_by_a_remote_shell_without_input)
+{
+    need_cluster();
+    char *options = ask_launcher("by_shell %s", write_script("hop", "exec ssh -n \"$@\""));
+    assert_int_equal(assert_no_rank_runs(options, "does not pass on its input"), -2);
+}
+
+TEST(run_does_not_launch_twice)
+{
+    break_host("n2", false);
+    write_script("mpirun", text("[ \"$1\" = --version ] || echo ran >>%s; exec %s \"$@\"",
+                                here("runs"), getenv("CTI_LAUNCHER_NAME")));
+    char *said = shell("%s run ./mpirun %s true 2>&1 </dev/null || echo status $?",
+                       beside_suite("../bin/cti"), ask_launcher("shape 2 1"));
+    assert_contains(said, "cannot start our daemon on n2");
+    assert_contains(said, "status 125");
+    assert_string_equal(read_file("runs"), "ran\n");
+}
+
+TEST(ssh_that_is_told_to_ask_for_a_terminal)
+{
+    configure_ssh("RequestTTY force\n");
+    assert_works(plan(2, 1, "@rank"));
+}
+
 TEST(nodes_that_cannot_reach_the_tool)
 {
     need_cluster();

@@ -4,4 +4,5 @@
 launcher=/usr/bin/mpirun.openmpi
 mpi_programs=@rank-openmpi
 open_mpi
-selection="$selection bad_input.library* launch.environment* mpirun_attach.relays* mpirun_launch.relays*"
+selection="$selection bad_input.library* launch.environment* mpirun_attach.relays* mpirun_launch.relays*
+           mpirun_launch.escape_by_a_l*"

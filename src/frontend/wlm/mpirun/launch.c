@@ -5,6 +5,7 @@
 
 #include "common/strv.h"
 #include "daemon/gate/meeting.h"
+#include "daemon/gate/relay.h"
 #include "frontend/agent/gate_copy.h"
 #include "frontend/agent/hold.h"
 #include "frontend/agent/startup.h"
@@ -36,6 +37,7 @@ static void prepare_environment(struct job *job, struct launch *launch)
     /* A tool that is itself a rank would pass them on, and the launcher be taken for one. */
     for (char **name = job->probe.rank_variables; *name; name++)
         env_unset(&launch->env, *name);
+    env_unset(&launch->env, PMI_PORT_RANK_VARIABLE);
     hold_launch(job, launch, NULL);
     AUTO_FREE char *preload = launch_preload(job, launch);
     env_set(&launch->env, "LD_PRELOAD", preload);
@@ -75,6 +77,9 @@ int mpirun_launch(struct job *job, struct launch *launch)
 
     if (!strv_count(launch->arguments))
         return failure("no program was given");
+    if (strv_contains(launch->arguments, "-pmi-port") ||
+        strv_contains(launch->arguments, "--pmi-port"))
+        return failure(PMI_PORT_REFUSAL);
     if (!held)
         launch->hold = CTI_HOLD_FIRST_PROCESS;
     job->grows = job->probe.has_relays = true;
