@@ -70,12 +70,11 @@ char *capture_words(const struct capture *capture)
 {
     const char *text = capture_text(capture);
 
-    /* The last words are the ones that say what went wrong. */
-    if (strlen(text) > WORDS_LIMIT) {
-        text += strlen(text) - WORDS_LIMIT;
-        text = strchr(text, '\n') && strchr(text, '\n')[1] ? strchr(text, '\n') : text;
-    }
-    char *words = xstrdup(text + strspn(text, " \t\r\n"));
+    /* What went wrong is said first or last, and advice of any length may come between. */
+    text += strspn(text, " \t\r\n");
+    char *words = strlen(text) <= WORDS_LIMIT ? xstrdup(text)
+                                              : xformat("%.*s\n[...]\n%s", WORDS_LIMIT / 2, text,
+                                                        text + strlen(text) - WORDS_LIMIT / 2);
     size_t length = strlen(words);
 
     while (length > 0 && isspace((unsigned char)words[length - 1]))

@@ -14,6 +14,15 @@ def read(path):
         return ""
 
 
+class Unwatched(Case):
+    def test_a_job_whose_daemons_cannot_start_runs_once(self):
+        result = subprocess.run(["env", "CTI_BACKEND_TMPDIR=/nowhere", CTI, "run", "srun", "-N2", "sh", "-c", "echo >>ran"],
+                                capture_output=True, text=True, timeout=120)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertIn("/nowhere", result.stderr)
+        self.assertEqual(read("ran"), "\n\n")
+
+
 class Batch(Case):
     def submit(self, script, *options):
         job = subprocess.check_output(["sbatch", "--parsable", "-N2", "--output=log", *options, "--wrap", script], text=True).strip()

@@ -93,7 +93,7 @@ static struct job *launch_job(const struct wlm *wlm, struct launch *launch,
     /* A launcher that ends because we failed in its remote shell cannot tell the cause. */
     if (job->launcher && job_has_ended(job) && !(job->grows && job->tree->fault))
         launch->status = shell_status(job->launcher->child->status);
-    else if (job->launcher)
+    else if (job->launcher && !(job->stopped_at_exec && job->hold == CTI_HOLD_FIRST_PROCESS))
         launch->status = LAUNCH_MAY_HAVE_RUN;
     job_destroy(job, false);
     /* Under MPIR, srun exits with 0 when it could not start the program, and not with the errno. */
