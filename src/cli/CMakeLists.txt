@@ -42,6 +42,7 @@ add_library(cli STATIC
   report/tree.c
   report/words.c
   run/cmd_run.c
+  run/keep.c
   run/stalled.c
   run/unwatched.c
   run/verdict.c
@@ -60,12 +61,15 @@ set_target_properties(cti PROPERTIES
 
 cti_helper(cti-probe
   probe/answers.c
+  probe/core.c
   probe/exec.c
   probe/faults.c
   probe/lender.c
   probe/machine.c
   probe/main.c
+  probe/motion.c
   probe/node.c
+  probe/oom.c
   probe/privileges.c
   probe/python/calls.c
   probe/python/interpreter.c

@@ -46,7 +46,7 @@ static const struct argp parser = {
         (const struct argp_option[]){
             {"ranks", 'r', "SET", 0, "Only these ranks, such as 0-3,8", 0},
             {"samples", OPTION_SAMPLES, "N", 0,
-             "Read the stacks N times, and say how often each was seen", 0},
+             "Read the stacks N times, and say how often each was seen and if it is stuck", 0},
             {"interval", OPTION_INTERVAL, "DUR", 0, "The time between samples; 0.1s by default", 0},
             {0}},
     .parser = parse_option,
@@ -81,13 +81,30 @@ static int take_samples(const struct job *job, const struct stacks_options *opti
     rangeset_unite(&ranks, chosen);
     for (; taken < options->samples && ranks.count; taken++) {
         poll(NULL, 0, milliseconds_until(start + taken * options->interval));
-        json_auto_t *sample =
-            probe_ask(job, &ranks, view_question(&options->view, ASK_STACKS), ASK_SECONDS);
+        json_t *question = view_question(&options->view, ASK_STACKS);
+        json_object_set_new(question, "motion", json_boolean(options->samples > 1));
+        json_auto_t *sample = probe_ask(job, &ranks, question, ASK_SECONDS);
+        JSON_FOREACH (event, taken ? NULL : sample)
+            json_object_del(event, "moving"); /* there was nothing to compare with */
         if (!review_sample(sample, &ranks) && taken > 0)
             break;
         json_array_extend(events, sample);
     }
     return taken;
+}
+
+/* A group is stuck if all of its ranks were there every time, and none moved in between. */
+static void mark_motion(const json_t *report)
+{
+    size_t samples = (size_t)number_of(report, "samples");
+
+    JSON_FOREACH (group, samples > 1 ? json_object_get(report, "groups") : NULL) {
+        AUTO_RANGESET struct rangeset ranks = ranks_of(group);
+        if (text_of(group, "motion"))
+            continue;
+        bool stayed = (size_t)number_of(group, "samples") >= samples * rangeset_size(&ranks);
+        json_object_set_new(group, "motion", json_string(stayed ? "stuck" : "moving"));
+    }
 }
 
 int cmd_stacks(int argc, char **argv)
@@ -112,6 +129,7 @@ int cmd_stacks(int argc, char **argv)
     name_frames(&job, events, options.view.full);
     progress_end();
     report_add_stacks(report, &job, events, &ranks);
+    mark_motion(report);
     options.view.format->print(stdout, report);
     fflush(stdout);
     return report_complain_of_missing(report, options.view.format->print != print_text);

@@ -20,7 +20,7 @@ _cti() {
     elif [[ $word == -* ]]; then
         choices=$("$cti" "$command" --help 2>/dev/null | sed -n 's/^ *\(-., \)\?\(--[a-z-]*\).*/\2/p')
         [ "$command" != gdb ] || choices+=" -ex"
-    elif [[ $command == run && $previous != --report && $previous != -n ]]; then
+    elif [[ $command == run && $previous != --report && $previous != --core && $previous != -n ]]; then
         for previous in srun mpiexec mpirun oshrun aprun flux; do
             command -v "$previous" >/dev/null && choices+=" $previous"
         done

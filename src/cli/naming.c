@@ -1,6 +1,8 @@
 #include "cli/naming.h"
 
 #include <ctype.h>
+#include <dirent.h>
+#include <fts.h>
 #include <string.h>
 
 #include "cli/demangle.h"
@@ -62,6 +64,16 @@ static void list_stack(const struct naming *naming, json_t *stack)
         entry_for(naming, frame);
 }
 
+static json_t *describe_frames(struct module *module, json_t *frames)
+{
+    json_t *names = json_array();
+
+    JSON_FOREACH (frame, frames)
+        json_array_append_new(
+            names, module_describe(module, address_of(frame, "offset"), flag_of(frame, "lines")));
+    return names;
+}
+
 /* Only a build id proves that the file here is the one on the node. */
 static json_t *describe_here(json_t *frames)
 {
@@ -71,12 +83,8 @@ static json_t *describe_here(json_t *frames)
         *path == '/' && text_of(first, "build_id") ? module_open(path, path) : NULL;
     json_t *names = NULL;
 
-    if (module && module->build_id && text_is(first, "build_id", module->build_id)) {
-        names = json_array();
-        JSON_FOREACH (frame, frames)
-            json_array_append_new(names, module_describe(module, address_of(frame, "offset"),
-                                                         flag_of(frame, "lines")));
-    }
+    if (module && module->build_id && text_is(first, "build_id", module->build_id))
+        names = describe_frames(module, frames);
     module_close(module);
     return names;
 }
@@ -91,17 +99,19 @@ static json_t *describe_on_node(const struct job *job, uint32_t rank, json_t *fr
     return json_incref(json_object_get(json_array_get(replies, 0), "names"));
 }
 
-static void describe_module(const struct job *job, json_t *module)
+static json_t *entries_of(json_t *module)
 {
-    json_auto_t *frames = json_array();
+    json_t *frames = json_array();
     const char *key;
     json_t *entry;
 
     json_object_foreach (json_object_get(module, "frames"), key, entry)
         json_array_append(frames, entry);
-    json_auto_t *names = describe_here(frames);
-    if (!names)
-        names = describe_on_node(job, (uint32_t)number_of(module, "rank"), frames);
+    return frames;
+}
+
+static void enter_names(json_t *frames, json_t *names)
+{
     JSON_FOREACH (calls, names) {
         JSON_FOREACH (call, calls) {
             if (!text_of(call, "function"))
@@ -111,6 +121,16 @@ static void describe_module(const struct job *job, json_t *module)
         }
         json_object_set(json_array_get(frames, calls_index), "calls", calls);
     }
+}
+
+static void describe_module(const struct job *job, json_t *module)
+{
+    json_auto_t *frames = entries_of(module);
+    json_auto_t *names = describe_here(frames);
+
+    if (!names)
+        names = describe_on_node(job, (uint32_t)number_of(module, "rank"), frames);
+    enter_names(frames, names);
 }
 
 static json_t *report_frame(json_t *frame, json_t *call, bool inlined)
@@ -169,18 +189,21 @@ static void cut_at_linked_mpi(json_t *frames)
     }
 }
 
+static void append_named(json_t *named, json_t *frame, json_t *calls)
+{
+    if (!json_array_size(calls))
+        json_array_append_new(named, report_frame(frame, NULL, false));
+    JSON_FOREACH (call, calls)
+        json_array_append_new(named,
+                              report_frame(frame, call, call_index + 1 < json_array_size(calls)));
+}
+
 static void rewrite_stack(const struct naming *naming, json_t *stack)
 {
     json_t *named = json_array();
 
-    JSON_FOREACH (frame, json_object_get(stack, "frames")) {
-        json_t *calls = json_object_get(entry_for(naming, frame), "calls");
-        if (!json_array_size(calls))
-            json_array_append_new(named, report_frame(frame, NULL, false));
-        JSON_FOREACH (call, calls)
-            json_array_append_new(
-                named, report_frame(frame, call, call_index + 1 < json_array_size(calls)));
-    }
+    JSON_FOREACH (frame, json_object_get(stack, "frames"))
+        append_named(named, frame, json_object_get(entry_for(naming, frame), "calls"));
     if (!naming->full)
         drop_start_up(named);
     if (!naming->full && !naming->in_crash)
@@ -216,4 +239,82 @@ void name_frames(const struct job *job, json_t *events, bool full)
     visit_stacks(&naming, events, rewrite_stack);
     JSON_FOREACH (event, events)
         json_object_set_new(event, "named", json_true());
+}
+
+/* The stacks of a saved report. */
+static json_t *stacks_in(json_t *report)
+{
+    json_t *stacks = json_array();
+
+    json_array_extend(stacks, json_object_get(report, "groups"));
+    JSON_FOREACH (failure, json_object_get(report, "failures")) {
+        json_array_append(stacks, failure);
+        json_array_extend(stacks, json_object_get(failure, "threads"));
+    }
+    return stacks;
+}
+
+/* The catalogue's entry for a frame that has no line yet, or NULL. BEFORE is the one inside it. */
+static json_t *entry_if_bare(const struct naming *naming, json_t *frame, const json_t *before)
+{
+    bool is_bare = text_of(frame, "build_id") && text_of(frame, "offset") &&
+                   !number_of(frame, "line") && !flag_of(frame, "inlined") &&
+                   !flag_of(before, "inlined");
+    return is_bare ? entry_for(naming, frame) : NULL;
+}
+
+/* The stripped program has the same build id as its debug file, so only better names count. */
+static bool describe_from_file(catalogue_t *catalogue, const char *path)
+{
+    struct module *module = module_open(path, path);
+    json_t *wanted =
+        module && module->build_id ? json_object_get(catalogue, module->build_id) : NULL;
+    json_auto_t *frames = entries_of(wanted);
+    json_auto_t *names = describe_frames(module, frames);
+
+    for (size_t i = json_array_size(frames); i-- > 0;) {
+        const json_t *call = json_array_get(json_array_get(names, i), 0);
+        const json_t *entry = json_array_get(frames, i);
+        bool has_name = text_of(entry, "function") || json_object_get(entry, "calls");
+        if (!number_of(call, "line") && (has_name || !text_of(call, "function"))) {
+            json_array_remove(frames, i);
+            json_array_remove(names, i);
+        }
+    }
+    enter_names(frames, names);
+    module_close(module);
+    return json_array_size(frames) > 0;
+}
+
+int name_from_directory(json_t *report, const char *directory)
+{
+    json_auto_t *catalogue = json_object();
+    json_auto_t *stacks = stacks_in(report);
+    struct naming naming = {.catalogue = catalogue, .full = true};
+    DIR *readable = opendir(directory);
+    int found = 0;
+
+    if (!readable)
+        return failure("cannot read the directory %s: %m", directory);
+    closedir(readable);
+    JSON_FOREACH (stack, stacks) {
+        json_t *frames = json_object_get(stack, "frames");
+        JSON_FOREACH (frame, frames)
+            entry_if_bare(&naming, frame, json_array_get(frames, frame_index - 1));
+    }
+    FTS *tree = fts_open((char *[]){(char *)directory, NULL},
+                         FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+    for (const FTSENT *file; tree && (file = fts_read(tree));)
+        found += describe_from_file(catalogue, file->fts_path);
+    if (tree)
+        fts_close(tree);
+    JSON_FOREACH (stack, stacks) {
+        json_t *frames = json_object_get(stack, "frames"), *named = json_array();
+        JSON_FOREACH (frame, frames) {
+            json_t *entry = entry_if_bare(&naming, frame, json_array_get(frames, frame_index - 1));
+            append_named(named, frame, json_object_get(entry, "calls"));
+        }
+        json_object_set_new(stack, "frames", named);
+    }
+    return found;
 }

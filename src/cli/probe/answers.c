@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/probe/motion.h"
 #include "cli/probe/watcher.h"
 #include "cli/shared/loan.h"
 #include "cli/shared/procfs.h"
@@ -18,7 +19,10 @@ json_t *read_ordered_stacks(const json_t *order)
     JSON_FOREACH (process, json_object_get(order, "processes"))
         survey_add_process(&survey, (int)number_of(process, "rank"),
                            (pid_t)number_of(process, "pid"), flag_of(process, "child"));
-    survey_read(&survey);
+    if (flag_of(order, "motion"))
+        motion_sample(&survey);
+    else
+        survey_read(&survey);
     for (size_t i = 0; i < survey.count; i++) {
         const struct specimen *specimen = &survey.specimens[i];
         if (flag_of(order, "final") && watcher_check_handler(specimen, HANDLER_GLIMPSE_SECONDS))

@@ -36,13 +36,15 @@ static void lend(pid_t pid, int connection)
 {
     struct process *process = tracer_process(pid);
 
-    if (!process || !process->rank || process->held)
+    if (!process || !process->rank || (process->held && !watcher_park(process)))
         return;
     struct loan *loan = xcalloc(1, sizeof *loan);
     *loan = (struct loan){
         .pid = pid, .pidfd = proc_open(pid), .rank = process->rank, .awaited = dup(connection)};
     LIST_INSERT_HEAD(&loans, loan, list);
     tracer_leave(process);
+    if (process->held)
+        tracer_release(process);
     tracer_await_leave(pid);
 }
 

@@ -56,6 +56,17 @@ int registers_read(pid_t tid, struct registers *registers)
     return 0;
 }
 
+static void overwrite(struct user_regs_struct *r, const struct registers *registers)
+{
+    unsigned long long *general[] = {&r->rax, &r->rdx, &r->rcx, &r->rbx, &r->rsi, &r->rdi,
+                                     &r->rbp, &r->rsp, &r->r8,  &r->r9,  &r->r10, &r->r11,
+                                     &r->r12, &r->r13, &r->r14, &r->r15};
+
+    r->rip = registers->pc;
+    for (size_t i = 0; i < REGISTER_COUNT; i++)
+        *general[i] = registers->general[i];
+}
+
 int registers_leave_call(pid_t pid, struct registers *registers)
 {
     uint64_t top = registers->general[REGISTER_SP];
@@ -146,6 +157,13 @@ int registers_read(pid_t tid, struct registers *registers)
     return 0;
 }
 
+static void overwrite(struct user_regs_struct *r, const struct registers *registers)
+{
+    memcpy(r->regs, registers->general, sizeof r->regs);
+    r->sp = registers->general[REGISTER_SP];
+    r->pc = registers->pc;
+}
+
 int registers_leave_call(pid_t pid, struct registers *registers)
 {
     (void)pid;
@@ -202,3 +220,15 @@ void call_set_result(pid_t tid, long result)
 }
 
 #endif
+
+int registers_export(pid_t tid, const struct registers *earlier, elf_gregset_t *set)
+{
+    struct user_regs_struct r = {0};
+
+    if (transfer(PTRACE_GETREGSET, tid, &r) < 0)
+        return -1;
+    if (earlier)
+        overwrite(&r, earlier);
+    memcpy(*set, &r, sizeof *set);
+    return 0;
+}

@@ -2,21 +2,27 @@
 #ifndef CTI_PROBE_MACHINE_H
 #define CTI_PROBE_MACHINE_H
 
+#include <elf.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/procfs.h>
 #include <sys/types.h>
 
 /* Registers are numbered as in DWARF. */
 #if defined(__x86_64__)
 enum {
+    MACHINE_IN_ELF = EM_X86_64,
     REGISTER_SP = 7,
-    REGISTER_COUNT = 16
+    REGISTER_COUNT = 16,
+    REGISTERS_SAVED = 0xf048 /* a bit for each that a call leaves as it was */
 };
 #elif defined(__aarch64__)
 enum {
+    MACHINE_IN_ELF = EM_AARCH64,
     REGISTER_SP = 31,
-    REGISTER_COUNT = 32
+    REGISTER_COUNT = 32,
+    REGISTERS_SAVED = 0x3ff80000
 };
 #else
 #error "cti supports x86-64 and aarch64"
@@ -34,6 +40,9 @@ size_t memory_read(pid_t pid, uint64_t address, void *buffer, size_t size);
 
 /* TID must be in a ptrace stop. */
 int registers_read(pid_t tid, struct registers *registers);
+
+/* The same as a core file has them, but with the values in EARLIER unless that is NULL. */
+int registers_export(pid_t tid, const struct registers *earlier, elf_gregset_t *set);
 
 /* For a thread that has just called a bad address: the registers as they were in its caller. */
 int registers_leave_call(pid_t pid, struct registers *registers);

@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "cli/probe/answers.h"
+#include "cli/probe/core.h"
 #include "cli/probe/lender.h"
+#include "cli/probe/motion.h"
 #include "cli/probe/watcher.h"
 #include "cli/shared/clock.h"
 #include "cli/shared/protocol.h"
@@ -29,9 +31,9 @@ static const struct {
     const char *name;
     void (*answer)(const struct question *question);
 } answers[] = {
-    {ASK_STACKS, answer_stacks}, {ASK_NAMES, answer_names}, {ASK_USAGE, answer_usage},
-    {ASK_EXEC, answer_exec},     {ASK_WATCH, answer_watch}, {ASK_RESUME, watcher_resume},
-    {ASK_LEAVE, answer_leave},
+    {ASK_STACKS, answer_stacks}, {ASK_NAMES, answer_names},   {ASK_USAGE, answer_usage},
+    {ASK_EXEC, answer_exec},     {ASK_WATCH, answer_watch},   {ASK_RESUME, watcher_resume},
+    {ASK_LEAVE, answer_leave},   {ASK_MOTION, answer_motion}, {ASK_CORE, answer_core},
 };
 
 /* Returns false once the command has gone. */

@@ -18,7 +18,8 @@ int node_load(void)
     node_ranks = xcalloc(node_rank_count, sizeof *node_ranks);
     for (size_t i = 0; i < node_rank_count; i++) {
         pid_t pid = list->pids[i].pid;
-        node_ranks[i] = (struct rank){list->pids[i].rank, pid, pid > 0 ? proc_open(pid) : -1, 0, 0};
+        node_ranks[i] = (struct rank){
+            .number = list->pids[i].rank, .pid = pid, .pidfd = pid > 0 ? proc_open(pid) : -1};
     }
     cti_be_destroyPidList(list);
     return 0;

@@ -2,6 +2,7 @@
 #ifndef CTI_PROBE_NODE_H
 #define CTI_PROBE_NODE_H
 
+#include "cli/probe/faults.h"
 #include "cli/shared/json.h"
 #include "cti.h"
 
@@ -13,6 +14,12 @@ struct rank {
     /* The watcher's. */
     bool end_sent;
     double held_until; /* 0 unless it is held */
+    struct oom_counter *oom_counter;
+
+    /* How its first process crashed, if it did. */
+    pid_t faulted_thread;
+    struct fault fault;
+    bool parked; /* stopped by a signal in place of the fatal one, so that a debugger can attach */
 };
 
 extern struct rank *node_ranks;

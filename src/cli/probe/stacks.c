@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/probe/gap.h"
+#include "cli/probe/motion.h"
 #include "cli/shared/procfs.h"
 #include "cli/shared/protocol.h"
 #include "common/strv.h"
@@ -187,7 +188,7 @@ static bool has_moved_since(const struct reading *reading)
 }
 
 static void examine(struct specimen *specimen, struct reading *reading, struct space *space,
-                    bool full)
+                    struct stack_style style)
 {
     AUTO_TRACE struct trace trace = unwind(space, &reading->snapshot);
     const struct thread *thread = tracer_thread(specimen->tid);
@@ -211,7 +212,9 @@ static void examine(struct specimen *specimen, struct reading *reading, struct s
     }
     if (reading->keep_stopped)
         tracer_resume_thread(specimen->tid);
-    specimen->stack = encode_stack(specimen, space, &trace, &reading->python, full, false);
+    specimen->stack = encode_stack(specimen, space, &trace, &reading->python, style.full, false);
+    if (style.motion)
+        motion_examine(specimen, space, &reading->snapshot, &trace);
     note_abort_code(specimen->stack, &reading->snapshot);
 }
 
@@ -231,7 +234,7 @@ static bool needs_second_stop(struct reading *reading, struct space *space)
 
 /* Returns how many of READINGS are to be taken again, and puts them and their SPECIMENS first. */
 static size_t read_round(struct specimen **specimens, struct reading *readings, size_t count,
-                         bool full)
+                         struct stack_style style)
 {
     struct space *space = NULL;
     size_t again = 0;
@@ -250,7 +253,7 @@ static size_t read_round(struct specimen **specimens, struct reading *readings, 
                 readings[again++] = readings[i];
                 continue;
             }
-            examine(specimens[i], &readings[i], space, full);
+            examine(specimens[i], &readings[i], space, style);
         }
         if (readings[i].refusal)
             specimens[i]->refusal = xstrdup(readings[i].refusal);
@@ -263,7 +266,7 @@ static size_t read_round(struct specimen **specimens, struct reading *readings, 
     return again;
 }
 
-static void read_batch(struct specimen *specimens, size_t count, bool full)
+static void read_batch(struct specimen *specimens, size_t count, struct stack_style style)
 {
     AUTO_FREE struct reading *readings = xcalloc(count, sizeof *readings);
     AUTO_FREE struct specimen **unread = xcalloc(count, sizeof *unread);
@@ -273,7 +276,7 @@ static void read_batch(struct specimen *specimens, size_t count, bool full)
         unread[i] = &specimens[i];
     }
     while (count)
-        count = read_round(unread, readings, count, full);
+        count = read_round(unread, readings, count, style);
 }
 
 void survey_read(struct survey *survey)
@@ -281,6 +284,6 @@ void survey_read(struct survey *survey)
     for (size_t done = 0; done < survey->count; done += THREADS_AT_ONCE) {
         size_t left = survey->count - done;
         read_batch(survey->specimens + done, left < THREADS_AT_ONCE ? left : THREADS_AT_ONCE,
-                   survey->style.full);
+                   survey->style);
     }
 }

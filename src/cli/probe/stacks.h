@@ -7,6 +7,7 @@
 struct stack_style {
     bool threads; /* not only each process's main one */
     bool full;    /* the frames inside MPI too */
+    bool motion;  /* what motion.h needs too */
 };
 
 /* One thread, and what was found in it. */
@@ -21,6 +22,9 @@ struct specimen {
     /* The fault whose handler it is in, and the stack where that happened. */
     struct fault fault;
     json_t *fault_stack;
+
+    uint64_t call_mark; /* the same throughout one MPI call, and 0 outside any */
+    bool serves_runtime;
 };
 
 struct survey {

@@ -97,7 +97,7 @@ static bool give_registers(Dwfl_Thread *thread, void *unused)
 
 static void add_frame(uint64_t pc, uint64_t sp, bool interrupted)
 {
-    *APPEND(current.trace.frames, current.trace.count) = (struct frame){pc, sp, interrupted};
+    *APPEND(current.trace.frames, current.trace.count) = (struct frame){pc, sp, interrupted, 0};
 }
 
 static int take_frame(Dwfl_Frame *state, void *unused)
@@ -116,6 +116,12 @@ static int take_frame(Dwfl_Frame *state, void *unused)
         return DWARF_CB_ABORT;
     dwfl_frame_reg(state, REGISTER_SP, &sp);
     add_frame(pc, sp, interrupted);
+    uint64_t *mark = &current.trace.frames[current.trace.count - 1].saved_mark;
+    for (unsigned i = 0; i < REGISTER_COUNT; i++) {
+        Dwarf_Word value;
+        if (REGISTERS_SAVED >> i & 1 && dwfl_frame_reg(state, i, &value) == 0)
+            *mark = mark_with(*mark, value);
+    }
     return current.trace.count < FRAME_COUNT_LIMIT ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 

@@ -8,9 +8,11 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "cli/probe/oom.h"
 #include "cli/probe/privileges.h"
 #include "cli/shared/clock.h"
 #include "cli/shared/procfs.h"
@@ -36,6 +38,8 @@ struct incident {
 static STAILQ_HEAD(, incident) incidents = STAILQ_HEAD_INITIALIZER(incidents);
 static struct stack_style style;
 static bool active;
+static bool writes_cores;         /* so the kernel is to write none */
+static double extra_hold_seconds; /* for the command to keep a failed job */
 static double next_handler_check = NO_DEADLINE;
 
 bool watcher_is_active(void)
@@ -80,9 +84,47 @@ void watcher_begin(const struct question *question)
     active = true;
     style = (struct stack_style){.threads = flag_of(question->body, "threads"),
                                  .full = flag_of(question->body, "full")};
-    NODE_FOREACH (rank)
-        if (!rank_has_ended(rank) && watcher_take(rank, rank->pid) < 0)
+    writes_cores = flag_of(question->body, "cores");
+    extra_hold_seconds = json_number_value(json_object_get(question->body, "hold"));
+    NODE_FOREACH (rank) {
+        if (rank_has_ended(rank))
+            continue;
+        oom_begin(rank);
+        if (watcher_take(rank, rank->pid) < 0)
             send_reply(question, rank->number, missing_event(error_text()));
+    }
+}
+
+bool watcher_park(struct process *process)
+{
+    struct rank *rank = process->rank;
+    struct thread *thread, *faulted = tracer_thread(rank->faulted_thread);
+
+    if (is_child(process) || !faulted || !faulted->stop ||
+        stop_event(faulted->stop) == PTRACE_EVENT_EXIT)
+        return false;
+    LIST_FOREACH (thread, &process->threads, list)
+        if (thread->stop && !stop_event(thread->stop) && is_fault_signal(WSTOPSIG(thread->stop)))
+            thread->stop = W_STOPCODE(SIGSTOP);
+    if (faulted->stop != W_STOPCODE(SIGSTOP)) /* it is stuck in its handler */
+        proc_signal(rank->pidfd, SIGSTOP);
+    return rank->parked = true;
+}
+
+static void forgo_core(const struct process *process)
+{
+    if (writes_cores)
+        prlimit(process->pid, RLIMIT_CORE, &(struct rlimit){0, 0}, NULL);
+}
+
+/* Gives it back the signal that it was to die of. */
+static void unpark(struct rank *rank)
+{
+    if (rank->parked) {
+        proc_signal(rank->pidfd, rank->fault.signal.si_signo);
+        proc_signal(rank->pidfd, SIGCONT);
+    }
+    rank->parked = false;
 }
 
 static void release_rank(struct rank *rank)
@@ -92,6 +134,7 @@ static void release_rank(struct rank *rank)
     if (process && rank->held_until)
         tracer_release(process);
     rank->held_until = 0;
+    unpark(rank);
 }
 
 void watcher_resume(const struct question *question)
@@ -107,8 +150,12 @@ void watcher_end(void)
     for (struct process *process = tracer_first_process(), *next; process; process = next) {
         next = LIST_NEXT(process, list);
         process->reported = true;
+        if (process->rank)
+            forgo_core(process);
         tracer_release(process);
     }
+    NODE_FOREACH (rank)
+        unpark(rank);
 }
 
 static void queue_incident(const struct thread *thread, int kind, int status)
@@ -227,11 +274,14 @@ static void on_stop(struct thread *thread)
     }
 }
 
-static json_t *ending_event(int status)
+static json_t *ending_event(const struct process *process, int status)
 {
-    if (WIFSIGNALED(status))
-        return json_pack("{s:s, s:i}", "event", EVENT_KILLED, "signal", WTERMSIG(status));
-    return json_pack("{s:s, s:i}", "event", EVENT_EXIT, "code", WEXITSTATUS(status));
+    if (WIFEXITED(status))
+        return json_pack("{s:s, s:i}", "event", EVENT_EXIT, "code", WEXITSTATUS(status));
+    json_t *event = json_pack("{s:s, s:i}", "event", EVENT_KILLED, "signal", WTERMSIG(status));
+    if (WTERMSIG(status) == SIGKILL && process && process->rank)
+        oom_explain(process->rank, process->pid, event);
+    return event;
 }
 
 static void on_end(struct process *process, int status)
@@ -241,7 +291,7 @@ static void on_end(struct process *process, int status)
     if (!active || is_child(process) || rank->end_sent)
         return;
     rank->end_sent = true;
-    send_notice(rank->number, ending_event(status));
+    send_notice(rank->number, ending_event(process, status));
 }
 
 const struct tracer_hooks watcher_hooks = {.stopped = on_stop, .ended = on_end};
@@ -284,7 +334,8 @@ static void announce(pid_t pid, json_t *event, json_t *subject, pid_t subject_ti
     } else if (is_end) {
         json_object_set_new(event, "held", json_true());
         rank->end_sent = true;
-        rank->held_until = clock_now() + hold_seconds;
+        rank->held_until = clock_now() + hold_seconds + extra_hold_seconds;
+        forgo_core(process);
     }
     process->reported = is_end;
     if (!is_end)
@@ -308,6 +359,10 @@ static void announce_crash(const struct specimen *specimen, const struct fault *
     json_t *event = crash_event(fault);
     if (stuck)
         json_object_set_new(event, "stuck", json_true());
+    if (!is_child(process)) {
+        process->rank->faulted_thread = specimen->tid;
+        process->rank->fault = *fault;
+    }
     process->held = true;
     survey_process(&survey, process);
     survey_read(&survey);
@@ -472,8 +527,8 @@ static void look_into(const struct incident *incident, const struct process *pro
                  json_pack("{s:s, s:i}", "event", EVENT_SIGNALLED, "signal", incident->status),
                  subject->stack, subject->tid, &survey);
     else if (incident->status)
-        announce(incident->pid, ending_event(incident->status), subject->stack, subject->tid,
-                 &survey);
+        announce(incident->pid, ending_event(tracer_process(incident->pid), incident->status),
+                 subject->stack, subject->tid, &survey);
 }
 
 static void work_off_incidents(void)

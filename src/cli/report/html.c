@@ -74,6 +74,8 @@ static void put_branch(FILE *out, const json_t *report, const struct branch *bra
         fputs("</span>", out);
     }
     fputs("<span class=\"who\">", out);
+    if (end->motion)
+        put_element(out, "i", "", xstrdup(end->motion));
     put_element(out, "span", "set", words_ranks(report, &branch->ranks));
     fprintf(out, "<span class=\"count\">%zu rank%s</span>", count, plural(count));
     fprintf(out,
@@ -153,6 +155,8 @@ void print_html(FILE *out, const json_t *report)
              json_object_get(report, "groups"));
     JSON_FOREACH (missing, json_object_get(report, "missing"))
         put_element(out, "p", "note", words_missing(report, missing));
+    JSON_FOREACH (core, json_object_get(report, "cores"))
+        put_element(out, "p", "note", words_core(core));
     char *exited = words_exited(report);
     if (exited)
         put_element(out, "p", "note", exited);

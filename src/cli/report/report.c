@@ -100,6 +100,7 @@ struct group {
     json_t *stack;
     struct rangeset ranks;
     size_t samples;
+    bool moving;
 };
 
 static int compare_groups(const void *left, const void *right)
@@ -128,6 +129,7 @@ json_t *merge_stacks(json_t *stacks)
         }
         struct group *group = &groups[number_of(index, key)];
         rangeset_unite(&group->ranks, &ranks);
+        group->moving |= flag_of(stack, "moving");
         group->samples += rangeset_size(&ranks);
     }
     qsort(groups, count, sizeof *groups, compare_groups);
@@ -138,6 +140,8 @@ json_t *merge_stacks(json_t *stacks)
                               "samples", (json_int_t)groups[i].samples, "thread",
                               text_of(stack, "thread"), "program", text_of(stack, "program"),
                               "frames", json_object_get(stack, "frames")));
+        if (groups[i].moving)
+            json_object_set_new(json_array_get(merged, i), "motion", json_string("moving"));
         rangeset_clear(&groups[i].ranks);
     }
     return merged;

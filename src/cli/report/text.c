@@ -64,9 +64,9 @@ static void print_ranks(const struct page *page, const struct branch *branch, si
                                 : xstrdup("");
 
     fprintf(page->out, "%*s", width + 2 < page->column ? (int)(page->column - width) : 2, "");
-    print_line(
-        page, "", branch->stands_out ? page->colour->notice : "",
-        xformat("%s%*zu rank%s  %s", share, page->digits, count, count == 1 ? " " : "s", ranks));
+    print_line(page, "", branch->stands_out ? page->colour->notice : "",
+               xformat("%s%*zu rank%s  %s%s%s", share, page->digits, count, count == 1 ? " " : "s",
+                       ranks, branch->motion ? "  " : "", branch->motion ? branch->motion : ""));
 }
 
 static void print_row(struct page *page, const struct branch *branch, const char *indent,
@@ -167,6 +167,10 @@ void print_text(FILE *out, const json_t *report)
     }
     JSON_FOREACH (missing, json_object_get(report, "missing")) {
         print_line(&page, lead, page.colour->notice, words_missing(report, missing));
+        lead = "";
+    }
+    JSON_FOREACH (core, json_object_get(report, "cores")) {
+        print_line(&page, lead, "", words_core(core));
         lead = "";
     }
     char *exited = words_exited(report);

@@ -75,6 +75,8 @@ static struct branch *add_group(struct builder *builder, const json_t *group, bo
         at = descend(builder, at, json_array_get(frames, left - 1), NULL, repeats);
     }
     at->ends_stack = true;
+    if (!at->motion || text_is(group, "motion", "moving"))
+        at->motion = text_of(group, "motion");
     rangeset_unite(&at->ranks, &builder->ranks);
     return at;
 }

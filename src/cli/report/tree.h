@@ -12,7 +12,8 @@ struct branch {
     struct rangeset ranks;
     size_t samples;
     bool ends_stack;
-    bool stands_out; /* the end of the one smallest group */
+    const char *motion; /* of the group that ends here, or NULL */
+    bool stands_out;    /* the end of the one smallest group */
 
     struct branch **children; /* the one with most ranks first */
     size_t child_count;

@@ -24,6 +24,10 @@ static char *words_outcome(const json_t *report)
     if (text_is(report, "outcome", "running"))
         return xstrdup(flag_of(report, "allocation_ending") ? "is about to reach its time limit"
                                                             : "is running");
+    if (text_is(report, "outcome", "timeout") && json_object_get(report, "stall")) {
+        AUTO_FREE char *stall = words_duration(json_number_value(json_object_get(report, "stall")));
+        return xformat("stalled for %s", stall);
+    }
     if (text_is(report, "outcome", "timeout"))
         return limit ? xformat("timed out after %s", time) : xstrdup("reached its time limit");
     if (text_is(report, "outcome", "signal"))
@@ -99,6 +103,9 @@ static char *words_cause(const json_t *failure)
 
     if (text_is(failure, "cause", "node_lost"))
         return xformat("lost with the node: %s", text_or(failure, "reason", "no reason is known"));
+    if (text_is(failure, "cause", "oom") && number_of(failure, "memory_bytes"))
+        return xformat("killed for lack of memory, at %lld MiB",
+                       number_of(failure, "memory_bytes") >> 20);
     if (text_is(failure, "cause", "oom"))
         return xstrdup("killed for lack of memory");
     if (text_is(failure, "cause", "exit") && signal)
@@ -126,6 +133,13 @@ char *words_missing(const json_t *report, const json_t *missing)
 {
     AUTO_FREE char *subject = words_subject(report, missing);
     return xformat("not read: %s: %s", subject, text_or(missing, "reason", "no reason is known"));
+}
+
+char *words_core(const json_t *core)
+{
+    return xformat("%score of rank %lld on %s: %s", text_of(core, "path") ? "" : "no ",
+                   number_of(core, "rank"), text_or(core, "host", "?"),
+                   text_or(core, "path", text_or(core, "reason", "no reason is known")));
 }
 
 char *words_exited(const json_t *report)

@@ -14,6 +14,9 @@ char *words_failure(const json_t *report, const json_t *failure);
 /* "ranks 0-3 on n1 could not be read: ..." */
 char *words_missing(const json_t *report, const json_t *missing);
 
+/* "core of rank 2 on n1: /scratch/core.812.0.2" */
+char *words_core(const json_t *core);
+
 /* "ranks 2,5 had exited", or NULL if all are accounted for elsewhere. */
 char *words_exited(const json_t *report);
 

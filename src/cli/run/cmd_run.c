@@ -1,7 +1,9 @@
 /* cti run: its options and signals, and the launch. */
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/command.h"
@@ -16,6 +18,9 @@
 enum {
     OPTION_REPORT = 0x100,
     OPTION_STRICT,
+    OPTION_STALL,
+    OPTION_CORE,
+    OPTION_HOLD,
     DEFAULT_GRACE_SECONDS = 5
 };
 
@@ -45,6 +50,13 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case OPTION_REPORT:
         options->report_path = argument;
         return option_check(state, *argument ? 0 : failure("the report needs a file name"));
+    case OPTION_STALL:
+        return option_check(state, parse_duration(argument, &options->stall));
+    case OPTION_HOLD:
+        return option_check(state, parse_duration(argument, &options->hold));
+    case OPTION_CORE:
+        options->core_directory = argument;
+        return 0;
     case OPTION_STRICT:
         options->strict = true;
         return 0;
@@ -61,6 +73,11 @@ static const struct argp parser = {
         (const struct argp_option[]){
             {NULL, 'n', "N", 0, "Run N ranks of PROGRAM on this machine, with no launcher", 0},
             {"timeout", 't', "DUR", 0, "Report and end the job when its ranks have run for DUR", 0},
+            {"stall", OPTION_STALL, "DUR", 0,
+             "Report and end the job when no rank has got anywhere for DUR", 0},
+            {"core", OPTION_CORE, "DIR", 0,
+             "Write one core for the first failure and one for each group", 0},
+            {"hold", OPTION_HOLD, "DUR", 0, "Keep a failed job for DUR, for cti gdb", 0},
             {"kill-after", 'k', "DUR", 0, "The grace between SIGTERM and SIGKILL; 5s by default",
              0},
             {"report", OPTION_REPORT, "FILE", 0,
@@ -80,6 +97,16 @@ static const struct argp parser = {
     .children = view_parsers,
 };
 
+/* Now, and not when the evidence is about to go. */
+static int prepare_core_directory(const char *path)
+{
+    AUTO_FREE char *inside = xformat("%s/.", path);
+
+    if ((mkdir(path, 0777) < 0 && errno != EEXIST) || access(inside, W_OK) < 0)
+        return failure("--core: cannot write in '%s': %m", path);
+    return 0;
+}
+
 /* PRESET receives words that the options go on pointing into. */
 static int read_options(struct run_options *options, char ***preset, int argc, char **argv)
 {
@@ -97,7 +124,7 @@ static int read_options(struct run_options *options, char ***preset, int argc, c
     if (parsing.local_ranks)
         strv_extend(&options->command, STRV("-n", parsing.local_ranks));
     strv_extend(&options->command, parsing.rest);
-    return 0;
+    return options->core_directory ? prepare_core_directory(options->core_directory) : 0;
 }
 
 static int divert_signals(struct run_signals *signals)

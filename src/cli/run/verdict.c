@@ -89,7 +89,7 @@ static bool child_matters(json_t *notice, const json_t *end)
         return false;
     if (is(notice, EVENT_CRASH) || !is(end, EVENT_EXIT))
         return true;
-    if (is(notice, EVENT_KILLED))
+    if (is(notice, EVENT_KILLED) && !flag_of(notice, "oom"))
         return number_of(end, "code") == EXIT_SIGNALLED + number_of(notice, "signal");
     return number_of(end, "code") != 0;
 }
@@ -136,17 +136,20 @@ static json_t *describe_failure(const struct inquest *inquest, json_t *event)
     bool aborted_job = !is(event, EVENT_CRASH) && is_abort(event);
     int signal = aborted_job ? 0 : (int)number_of(event, "signal");
     const char *cause = is(event, EVENT_MISSING) ? "node_lost"
+                        : flag_of(event, "oom")  ? "oom"
                         : is_fault(event)        ? "fault"
                         : is(event, EVENT_CRASH) ? "abort"
                                                  : "exit";
 
-    return json_pack(
-        "{s:s, s:[], s:s, s:o, s:s?, s:o, s:o*, s:O*, s:s*, s:s*, s:s*, s:o}", "ranks", "", "hosts",
-        "cause", cause, "signal", signal ? json_string(signal_name(signal).text) : json_null(),
-        "address", text_of(event, "address"), "exit_code", exit_code_of(inquest, event),
-        "aborted_job", aborted_job ? json_true() : NULL, "stuck", json_object_get(event, "stuck"),
-        "reason", text_of(event, "reason"), "program", text_of(stack, "program"), "thread",
-        text_of(stack, "thread"), "frames", frames ? json_incref(frames) : json_array());
+    return json_pack("{s:s, s:[], s:s, s:o, s:s?, s:o, s:o*, s:O*, s:O*, s:s*, s:s*, s:s*, s:o}",
+                     "ranks", "", "hosts", "cause", cause, "signal",
+                     signal ? json_string(signal_name(signal).text) : json_null(), "address",
+                     text_of(event, "address"), "exit_code", exit_code_of(inquest, event),
+                     "aborted_job", aborted_job ? json_true() : NULL, "stuck",
+                     json_object_get(event, "stuck"), "memory_bytes",
+                     json_object_get(event, "memory_bytes"), "reason", text_of(event, "reason"),
+                     "program", text_of(stack, "program"), "thread", text_of(stack, "thread"),
+                     "frames", frames ? json_incref(frames) : json_array());
 }
 
 static char *failure_key(const json_t *failure)
@@ -201,6 +204,8 @@ static bool has_failures(const struct inquest *inquest)
 
 static bool ended_badly_by_itself(const json_t *event)
 {
+    if (flag_of(event, "oom"))
+        return true;
     if (flag_of(event, "prompted"))
         return false;
     if (is(event, EVENT_KILLED))
@@ -247,7 +252,8 @@ static void find_failures(struct inquest *inquest)
     JSON_FOREACH (event, inquest->findings) {
         /* MPI gives up in one rank because another has gone, so such an end may be a consequence.
          */
-        bool may_follow = !is_fault(event) && mpi_call_in(event) && !is_deliberate_abort(event);
+        bool may_follow = !is_fault(event) && !flag_of(event, "oom") && mpi_call_in(event) &&
+                          !is_deliberate_abort(event);
         const json_t *end = inquest->ends[strtol(text_or(event, "ranks", ""), NULL, 10)];
         bool killed_under_script = flag_of(event, "child") && is(event, EVENT_KILLED) && end &&
                                    is(end, EVENT_EXIT) && !flag_of(end, "prompted");

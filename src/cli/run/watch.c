@@ -27,18 +27,23 @@ static const double first_inquiry_seconds = 2, allocation_margin_seconds = 10;
 
 static const double leave_seconds = 2; /* a node that is slower lets go when its channel closes */
 
+/* For --stall: how often to look within its time, and the bounds on the time between looks. */
+static const double looks_per_stall = 10, least_look_seconds = 0.05, most_look_seconds = 10;
+
 struct watch {
     struct job *job;
     const struct run_options *options;
+    const struct run_signals *signals;
     struct evidence evidence;
+    json_t *cores; /* once they are written */
     struct rangeset ended, held;
     size_t reviewed; /* notices */
     char *loss;      /* why watching was lost */
 
-    double started, allocation_end, first_held;
+    double started, allocation_end, first_held, last_motion;
 
     /* Deadlines. */
-    double review, warning, note, inquiry;
+    double review, warning, note, inquiry, look;
 
     /* Once the job is being ended by us. */
     json_t *report;
@@ -146,7 +151,17 @@ static json_t *current_report(struct watch *watch)
     json_t *report = reach_verdict(watch->job, &watch->evidence);
 
     json_object_set_new(report, "seconds", json_real(watch->evidence.now - watch->started));
+    if (watch->cores)
+        json_object_set(report, "cores", watch->cores);
     return report;
+}
+
+static void keep_cores(struct watch *watch, json_t *report)
+{
+    if (!watch->options->core_directory || watch->cores)
+        return;
+    watch->cores = write_cores(watch->job, watch->options->core_directory, report);
+    json_object_set(report, "cores", watch->cores);
 }
 
 /* A crash is the first cause, whatever it was that made us look. */
@@ -169,13 +184,64 @@ static void end_with_signal(struct watch *watch, int signal)
     watch->status = EXIT_SIGNALLED + signal;
 }
 
-static void end_with_timeout(struct watch *watch)
+/* KIND is the member of the report that gets the SECONDS which have run out. */
+static void end_with_timeout(struct watch *watch, const char *kind, double seconds)
 {
     read_ranks(watch, true);
     watch->report = current_report(watch);
     set_outcome(watch->report, "timeout", 0);
-    json_object_set_new(watch->report, "limit", json_real(watch->options->timeout));
+    json_object_set_new(watch->report, kind, json_real(seconds));
     watch->status = EXIT_TIMED_OUT;
+}
+
+/* A node that does not answer may be working, and a job whose ranks are all stopped is suspended.
+ */
+static bool is_stalled(const struct watch *watch)
+{
+    json_auto_t *replies =
+        probe_ask(watch->job, NULL, json_pack("{s:s}", "ask", ASK_MOTION), ASK_SECONDS);
+
+    JSON_FOREACH (reply, replies) {
+        AUTO_RANGESET struct rangeset ranks = ranks_of(reply);
+        if (flag_of(reply, "absent"))
+            rangeset_subtract(&ranks, &watch->ended);
+        if (ranks.count && !flag_of(reply, "waiting"))
+            return false;
+    }
+    JSON_FOREACH (reply, replies)
+        if (flag_of(reply, "waiting"))
+            return true;
+    return false;
+}
+
+static void look_for_stall(struct watch *watch)
+{
+    double asked = clock_now(), stall = watch->options->stall;
+    double pause = earlier(stall / looks_per_stall, most_look_seconds);
+
+    if (!is_stalled(watch))
+        watch->last_motion = clock_now();
+    else if (asked >= watch->last_motion + stall)
+        end_with_timeout(watch, "stall", stall);
+    pause = pause < least_look_seconds ? least_look_seconds : pause;
+    watch->look =
+        earlier(clock_now() + pause, watch->last_motion + (stall < pause ? pause : stall));
+}
+
+/* After a failure that is the launcher's to deal with, and before it learns of it. */
+static void keep_evidence(struct watch *watch)
+{
+    json_auto_t *report = current_report(watch);
+    const json_t *first = json_array_get(json_object_get(report, "failures"), 0);
+
+    if (!first)
+        return;
+    keep_cores(watch, report);
+    if (watch->options->hold) {
+        AUTO_FREE char *words = words_failure(report, first);
+        complain("%s", words);
+        hold_job(watch->job, report, watch->options->hold, watch->signals->fatal);
+    }
 }
 
 static void mark_those_killed_alone(struct watch *watch)
@@ -221,10 +287,13 @@ static void review_held(struct watch *watch)
         read_ranks(watch, has_crashed(watch));
     if (is_first)
         mark_those_killed_alone(watch);
-    if (has_crashed(watch))
+    if (has_crashed(watch)) {
         watch->report = current_report(watch);
-    else
+    } else {
+        if (is_first)
+            keep_evidence(watch);
         release_held(watch);
+    }
     if (is_first)
         watch->note = clock_now() + lone_failure_seconds;
 }
@@ -287,13 +356,15 @@ static void meet_deadlines(struct watch *watch, double limit)
     if (now >= watch->review)
         review_held(watch);
     else if (now >= limit)
-        end_with_timeout(watch);
+        end_with_timeout(watch, "limit", watch->options->timeout);
     else if (now >= watch->warning)
         warn_of_loss(watch);
     else if (now >= watch->note)
         note_failure(watch);
     else if (now >= watch->inquiry)
         inquire_after_allocation(watch);
+    else if (now >= watch->look)
+        look_for_stall(watch);
 }
 
 /* Returns when the job has ended, or is to be ended. */
@@ -314,7 +385,7 @@ static void follow(struct watch *watch, const struct run_signals *signals)
                                [JOB_END] = {job_end, POLLIN, 0},
                                [FATAL] = {signals->fatal, POLLIN, 0},
                                [FORWARDED] = {signals->forwarded, POLLIN, 0}};
-        double next = earlier(earlier(limit, watch->review),
+        double next = earlier(earlier(limit, earlier(watch->review, watch->look)),
                               earlier(watch->warning, earlier(watch->note, watch->inquiry)));
 
         poll(fds, COUNT_OF(fds), milliseconds_until(next));
@@ -333,13 +404,22 @@ static void follow(struct watch *watch, const struct run_signals *signals)
     }
 }
 
+static json_t *watch_question(const struct run_options *options)
+{
+    json_t *question = view_question(&options->view, ASK_WATCH);
+    bool cores = options->core_directory != NULL;
+
+    json_object_update_new(question, json_pack("{s:b, s:f}", "cores", cores, "hold",
+                                               options->hold + (cores ? CORE_SECONDS : 0)));
+    return question;
+}
+
 static void begin(struct watch *watch, const struct run_signals *signals)
 {
     if (probe_start(watch->job) < 0)
         lose_watch(watch, NULL, error_text());
     json_auto_t *refusals =
-        watch->job->probe ? probe_ask(watch->job, NULL,
-                                      view_question(&watch->options->view, ASK_WATCH), ASK_SECONDS)
+        watch->job->probe ? probe_ask(watch->job, NULL, watch_question(watch->options), ASK_SECONDS)
                           : NULL;
     JSON_FOREACH (refusal, refusals) {
         AUTO_RANGESET struct rangeset ranks = ranks_of(refusal);
@@ -354,6 +434,8 @@ static void begin(struct watch *watch, const struct run_signals *signals)
     }
     watch->started = clock_now();
     watch->inquiry = watch->started + first_inquiry_seconds;
+    watch->last_motion = watch->started;
+    watch->look = watch->options->stall && watch->job->probe ? watch->started : NO_DEADLINE;
 }
 
 static void leave(const struct watch *watch)
@@ -423,6 +505,7 @@ int run_watched(struct job *job, const struct run_options *options,
 {
     struct watch watch = {.job = job,
                           .options = options,
+                          .signals = signals,
                           .evidence = {.notices = json_array(), .launcher_status = -1},
                           .allocation_end = NO_DEADLINE,
                           .review = NO_DEADLINE,
@@ -432,8 +515,12 @@ int run_watched(struct job *job, const struct run_options *options,
 
     begin(&watch, signals);
     follow(&watch, signals);
-    if (watch.report)
+    if (watch.report) {
+        keep_cores(&watch, watch.report);
         publish_report(options, watch.report);
+        if (options->hold && watch.status < EXIT_SIGNALLED)
+            hold_job(job, watch.report, options->hold, signals->fatal);
+    }
     if (is_ending(&watch)) {
         int launcher_status = end_job(&watch);
         status = watch.status ? watch.status : final_status(watch.report, launcher_status);
@@ -441,6 +528,7 @@ int run_watched(struct job *job, const struct run_options *options,
         status = conclude(&watch);
     }
     json_decref(watch.report);
+    json_decref(watch.cores);
     json_decref(watch.evidence.notices);
     json_decref(watch.evidence.stacks);
     rangeset_clear(&watch.ended);

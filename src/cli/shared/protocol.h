@@ -5,13 +5,15 @@
 #define CTI_CLI_PROTOCOL_H
 
 /* A question has "ask", and the members listed. */
-#define ASK_STACKS "stacks" /* threads, full, final. Replies: state, stack, missing */
+#define ASK_STACKS "stacks" /* threads, full, final, motion. Replies: state, stack, missing */
 #define ASK_NAMES "names"   /* frames, each with "lines". Reply: {names}, by module_describe */
 #define ASK_USAGE "usage"   /* Replies, by rank: {state, cpu_seconds, memory_bytes, command} */
 #define ASK_EXEC "exec"     /* directories. Runs argv. Reply by wire.h: status, fault, out, err */
-#define ASK_WATCH "watch"   /* threads, full. Replies: missing. Notices follow. */
+#define ASK_WATCH "watch"   /* threads, full, hold, cores. Replies: missing. Notices follow. */
 #define ASK_RESUME "resume" /* lets the ranks go that are held after a notice */
 #define ASK_LEAVE "leave"   /* ends the watch */
+#define ASK_MOTION "motion" /* since it was last asked. Replies: {moving} or {waiting} */
+#define ASK_CORE "core"     /* prefix, programs by rank. Replies: {path} or {reason} */
 
 /* An event has "event", and the members listed.
  *
@@ -20,7 +22,7 @@
  * perhaps with a code. A frame is {module, build_id, offset}; the outermost in MPI has "mpi", or
  * "cut" if those inside it were left out; and {gap} stands for the middle of a very deep stack,
  * or with a "note", for Python frames that are missing. A Python frame comes with its names, as
- * {function, file, line, language}. */
+ * {function, file, line, language}. If motion was asked for, a stack may have "moving". */
 #define EVENT_STACK "stack"
 #define EVENT_STATE "state"     /* state */
 #define EVENT_MISSING "missing" /* reason */
@@ -30,7 +32,7 @@
  * rank waits for ASK_RESUME. */
 #define EVENT_CRASH "crash"         /* signal, address, stuck (its handler has not finished) */
 #define EVENT_EXIT "exit"           /* code, unless that is unknown */
-#define EVENT_KILLED "killed"       /* signal */
+#define EVENT_KILLED "killed"       /* signal; oom, perhaps with memory_bytes */
 #define EVENT_SIGNALLED "signalled" /* signal, which the process has a handler for */
 
 #endif

@@ -53,7 +53,8 @@ static OWN_FRAME void act_inlined(void)
 
 static OWN_FRAME void act_null(void)
 {
-    nowhere[4] = 1; /* act_null */
+    volatile int answer = 42;
+    nowhere[4] = answer; /* act_null */
 }
 
 static OWN_FRAME void act_abort(void)
@@ -280,6 +281,20 @@ static OWN_FRAME void act_unstoppable(void)
     STAY();
 }
 
+static OWN_FRAME void act_compute(void)
+{
+    say("ready");
+    while (forever)
+        continue;
+}
+
+static OWN_FRAME void act_doze(void)
+{
+    say("ready");
+    while (forever)
+        usleep(200000);
+}
+
 static const struct {
     const char *name;
     void (*act)(void);
@@ -303,6 +318,8 @@ static const struct {
     {"timed-wait", act_timed_wait},
     {"undumpable", act_undumpable},
     {"listen", act_listen},
+    {"compute", act_compute},
+    {"doze", act_doze},
     {"later", act_later},
     {"unstoppable", act_unstoppable},
 };

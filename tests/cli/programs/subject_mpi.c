@@ -1,4 +1,5 @@
-/* An MPI job that hangs or crashes on request:  subject-MPI deadlock|finalize|abort|spawn|fine */
+/* An MPI job that hangs or crashes on request:  subject-MPI deadlock|finalize|abort|spawn|loop|fine
+ */
 #include <mpi.h>
 #include <stdio.h>
 #include <string.h>
@@ -56,6 +57,9 @@ int main(int argc, char **argv)
         MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     } else if (strcmp(action, "abort") == 0 && rank == 2) {
         give_up();
+    } else if (strcmp(action, "loop") == 0) {
+        for (long round = 0; round < 1L << 40; round++)
+            solve();
     } else if ((strcmp(action, "deadlock") == 0 || strcmp(action, "spawn") == 0) && rank == 0) {
         exchange();
     }
