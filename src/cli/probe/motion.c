@@ -10,6 +10,9 @@
 
 enum {
     STATIC_DATA_LIMIT = 256 << 10, /* bytes of each of the program's mappings to compare */
+    PYTHON_CALL_LIMIT = 8,
+    PYTHON_FRAME_WORDS = 96,
+    PYTHON_OBJECT_BYTES = 48,
     RECORD_LIMIT = 1 << 16
 };
 
@@ -83,6 +86,24 @@ static uint64_t mix_static_data(uint64_t mark, const struct space *space)
     return mark;
 }
 
+/* A Python loop's counter or iterator is an object that its frame points to. */
+static uint64_t mix_python_calls(uint64_t mark, const struct space *space,
+                                 const struct python_thread *python)
+{
+    for (size_t i = 0; i < python->count && i < PYTHON_CALL_LIMIT; i++) {
+        uint64_t words[PYTHON_FRAME_WORDS] = {0};
+        char object[PYTHON_OBJECT_BYTES];
+
+        memory_read(space->pid, python->calls[i].address, words, sizeof words);
+        for (size_t j = 0; j < COUNT_OF(words); j++) {
+            mark = mark_with(mark, words[j]);
+            if (space_mapping_at(space, words[j]))
+                mark = mix(mark, object, memory_read(space->pid, words[j], object, sizeof object));
+        }
+    }
+    return mark;
+}
+
 static uint64_t bytes_written(const struct specimen *specimen)
 {
     AUTO_FREE char *name = xformat("task/%d/io", specimen->tid);
@@ -113,9 +134,10 @@ static bool serves_runtime(struct space *space, const struct trace *trace)
 
 /* A loop of calls from one line has the same stack each time. But its counter is somewhere: in the
  * caller's registers, on its stack, or in static data. None of those changes during one call. */
-void motion_examine(struct specimen *specimen, struct space *space, const struct snapshot *snapshot,
+void motion_examine(struct specimen *specimen, struct space *space, const struct reading *reading,
                     const struct trace *trace)
 {
+    const struct snapshot *snapshot = &reading->snapshot;
     size_t caller = trace->count;
 
     specimen->serves_runtime = !specimen->is_main && serves_runtime(space, trace);
@@ -131,6 +153,7 @@ void motion_examine(struct specimen *specimen, struct space *space, const struct
     to = to < snapshot->size ? to : snapshot->size;
     if (from < to)
         mark = mix(mark, snapshot->bytes + from, to - from);
+    mark = mix_python_calls(mark, space, &reading->python);
     specimen->call_mark = mix_static_data(mark, space) | 1;
 }
 

@@ -7,7 +7,7 @@
 #include "cli/probe/stacks.h"
 
 /* Fills in the specimen's members that tell one MPI call from the next. */
-void motion_examine(struct specimen *specimen, struct space *space, const struct snapshot *snapshot,
+void motion_examine(struct specimen *specimen, struct space *space, const struct reading *reading,
                     const struct trace *trace);
 
 /* survey_read, which also puts "moving" on each stack whose thread has moved since the last. */

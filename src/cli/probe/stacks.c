@@ -214,7 +214,7 @@ static void examine(struct specimen *specimen, struct reading *reading, struct s
         tracer_resume_thread(specimen->tid);
     specimen->stack = encode_stack(specimen, space, &trace, &reading->python, style.full, false);
     if (style.motion)
-        motion_examine(specimen, space, &reading->snapshot, &trace);
+        motion_examine(specimen, space, reading, &trace);
     note_abort_code(specimen->stack, &reading->snapshot);
 }
 

@@ -75,7 +75,8 @@ static void read_frames(struct python_thread *thread, struct heap *heap, uint64_
         bool is_marker = minor >= 12 && entry >= OWNED_BY_C;
         json_t *described = is_marker ? NULL : heap_describe_frame(heap, frame);
         if (described)
-            *APPEND(thread->calls, thread->count) = (struct python_call){UINT64_MAX, described};
+            *APPEND(thread->calls, thread->count) =
+                (struct python_call){UINT64_MAX, described, frame};
         if (is_marker || (minor < 12 && entry)) {
             while (anchored < thread->count)
                 thread->calls[anchored++].anchor = is_marker ? frame : cframe;

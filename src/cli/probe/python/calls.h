@@ -13,6 +13,7 @@
 struct python_call {
     uint64_t anchor;
     json_t *frame;
+    uint64_t address; /* of the interpreter's record of it */
 };
 
 struct python_thread {
