@@ -13,12 +13,14 @@ enum {
     PYTHON_CALL_LIMIT = 8,
     PYTHON_FRAME_WORDS = 96,
     PYTHON_OBJECT_BYTES = 48,
+    RESUMING_NANOSECONDS = 200000, /* more than it takes to go back to sleep after a stop */
     RECORD_LIMIT = 1 << 16
 };
 
 struct activity {
     bool runs;
-    uint64_t sleeps; /* how often it has given up the processor */
+    uint64_t sleeps;      /* how often it has given up the processor */
+    uint64_t nanoseconds; /* on a processor; 0 if the kernel does not count */
 };
 
 struct record {
@@ -160,8 +162,10 @@ void motion_examine(struct specimen *specimen, struct space *space, const struct
 static struct activity activity_of(pid_t tid)
 {
     AUTO_FREE char *status = proc_read(tid, "status", NULL);
+    AUTO_FREE char *times = proc_line(tid, "schedstat");
 
-    return (struct activity){.runs = status && strstr(status, "\nState:\tR"),
+    return (struct activity){.nanoseconds = strtoull(times, NULL, 10),
+                             .runs = status && strstr(status, "\nState:\tR"),
                              .sleeps = status_field(status, "voluntary_ctxt_switches", 10)};
 }
 
@@ -170,6 +174,11 @@ static bool has_run(pid_t tid)
 {
     struct record *record = record_of(tid);
     struct activity now = activity_of(tid);
+
+    /* On a busy node, one that we woke may still be waiting for a processor. */
+    if (now.runs && !record->activity.runs && now.sleeps + 1 == record->activity.sleeps &&
+        now.nanoseconds && now.nanoseconds < record->activity.nanoseconds + RESUMING_NANOSECONDS)
+        return false;
     bool has = !record->is_known || now.runs || now.sleeps != record->activity.sleeps;
 
     record->is_known = true;
@@ -191,6 +200,7 @@ static void judge(const struct specimen *specimen, bool had_run)
 
     /* Our stop woke it, and it may have yet to go back to sleep. */
     record->activity.sleeps = now.sleeps + (now.runs && !record->activity.runs);
+    record->activity.nanoseconds = now.nanoseconds;
     record->call_mark = specimen->call_mark;
     record->serves_runtime = specimen->serves_runtime;
     if (had_run && !in_same_call && !specimen->serves_runtime)
