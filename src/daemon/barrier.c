@@ -97,6 +97,11 @@ void barrier_rank_ended(struct rank *rank)
 {
     if (!barrier.closed)
         return;
+    /* It has never run, so not even a job that is only watched can be said to have started. */
+    if (node.job.stopped_at_exec && !rank->greeted) {
+        notify_one(fold_text(NOTICE_NOT_HELD, 0, "ended before main"), rank->number);
+        return;
+    }
     barrier_missed(rank, rank->greeted && !rank->held
                              ? "ended with no program to hold; start it with exec in the script, "
                                "or name its wrapper in CTI_BACKEND_WRAPPER"

@@ -3,6 +3,7 @@ import errno
 import os
 import pathlib
 import signal
+import subprocess
 import unittest
 
 from harness import CTI, SUBJECT, Case, eventually, functions
@@ -15,7 +16,9 @@ class Waits(Case):
         return self.settled_stacks(self.job.name, "epoll")["processes"][0]["pid"]
 
     def test_ignored_signals_neither_end_a_wait_nor_prolong_it_for_ever(self):
-        rank = os.pidfd_open(self.waiting(3000))
+        self.job = self.start(CTI, "run", "-n", "1", SUBJECT, "timed-wait", "0", "3000", ready=1)
+        # Not from its stacks, which on a busy machine can take longer than the wait.
+        rank = os.pidfd_open(int(subprocess.check_output(["pgrep", "-n", "-u", str(os.getuid()), "-x", "subject"])))
         self.addCleanup(os.close, rank)
 
         def pester():

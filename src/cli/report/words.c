@@ -47,6 +47,8 @@ static size_t count_nodes(const json_t *report)
 {
     json_auto_t *hosts = json_object();
 
+    if (number_of(report, "nodes") > 0)
+        return (size_t)number_of(report, "nodes");
     JSON_FOREACH (process, json_object_get(report, "processes"))
         if (text_of(process, "host"))
             json_object_set_new(hosts, text_of(process, "host"), json_null());

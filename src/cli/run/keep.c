@@ -6,6 +6,7 @@
 #include "cli/ask.h"
 #include "cli/output.h"
 #include "cli/run/run.h"
+#include "cli/run/stalled.h"
 #include "cli/shared/clock.h"
 #include "common/files.h"
 
@@ -67,8 +68,10 @@ void hold_job(const struct job *job, const json_t *report, double seconds, int f
     struct pollfd fds[] = {{job_end, POLLIN, 0}, {fatal_signals, POLLIN, 0}};
     double end = clock_now() + seconds;
 
+    stderr_limit_begin();
     complain("the job is kept for %g s, or until Ctrl-C; attach with: cti gdb %s%s", seconds,
              option, job->id);
+    stderr_limit_end();
     while (clock_now() < end && poll(fds, COUNT_OF(fds), milliseconds_until(end)) <= 0)
         continue;
 }

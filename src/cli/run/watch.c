@@ -40,7 +40,7 @@ struct watch {
     size_t reviewed; /* notices */
     char *loss;      /* why watching was lost */
 
-    double started, allocation_end, first_held, last_motion;
+    double started, allocation_end, first_held, last_motion, kept_seconds;
 
     /* Deadlines. */
     double review, warning, note, inquiry, look;
@@ -239,8 +239,14 @@ static void keep_evidence(struct watch *watch)
     keep_cores(watch, report);
     if (watch->options->hold) {
         AUTO_FREE char *words = words_failure(report, first);
+        double began = clock_now();
+        stderr_limit_begin();
         complain("%s", words);
+        stderr_limit_end();
         hold_job(watch->job, report, watch->options->hold, watch->signals->fatal);
+        /* The job has not been running, so this counts towards neither of its limits. */
+        watch->kept_seconds += clock_now() - began;
+        watch->last_motion = clock_now();
     }
 }
 
@@ -349,6 +355,12 @@ static bool is_ending(const struct watch *watch)
     return watch->report || watch->status;
 }
 
+static double time_limit(const struct watch *watch)
+{
+    double timeout = watch->options->timeout;
+    return timeout ? watch->started + watch->kept_seconds + timeout : NO_DEADLINE;
+}
+
 static void meet_deadlines(struct watch *watch, double limit)
 {
     double now = clock_now();
@@ -378,14 +390,13 @@ static void follow(struct watch *watch, const struct run_signals *signals)
     };
     AUTO_CLOSE int notices = watch->job->probe ? cti_getToolDescriptor(watch->job->probe) : -1;
     AUTO_CLOSE int job_end = cti_getAppDescriptor(watch->job->app);
-    double limit = watch->options->timeout ? watch->started + watch->options->timeout : NO_DEADLINE;
 
     while (!is_ending(watch) && job_end >= 0) {
         struct pollfd fds[] = {[NOTICES] = {notices, POLLIN, 0},
                                [JOB_END] = {job_end, POLLIN, 0},
                                [FATAL] = {signals->fatal, POLLIN, 0},
                                [FORWARDED] = {signals->forwarded, POLLIN, 0}};
-        double next = earlier(earlier(limit, earlier(watch->review, watch->look)),
+        double next = earlier(earlier(time_limit(watch), earlier(watch->review, watch->look)),
                               earlier(watch->warning, earlier(watch->note, watch->inquiry)));
 
         poll(fds, COUNT_OF(fds), milliseconds_until(next));
@@ -400,7 +411,7 @@ static void follow(struct watch *watch, const struct run_signals *signals)
         else if (fds[JOB_END].revents)
             return;
         else
-            meet_deadlines(watch, limit);
+            meet_deadlines(watch, time_limit(watch));
     }
 }
 

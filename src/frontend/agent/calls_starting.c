@@ -97,7 +97,7 @@ static struct job *launch_job(const struct wlm *wlm, struct launch *launch,
         launch->status = LAUNCH_MAY_HAVE_RUN;
     job_destroy(job, false);
     /* Under MPIR, srun exits with 0 when it could not start the program, and not with the errno. */
-    if (launch->status == 0 &&
+    if (launch->status <= 0 &&
         (strstr(error_text(), "execve(): ") || strstr(error_text(), " launch failed: ")))
         launch->status = ENOENT;
     return NULL;
