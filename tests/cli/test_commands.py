@@ -99,6 +99,9 @@ class Mpi(Case):
         for command in self.each_mpi():
             job = self.start(CTI, "run", "--report=report.json", *command, "deadlock", ready=4)
             self.settled_stacks(job.name, "^MPI_(Recv|Barrier)$")
+            # A rank that polls is now and then caught in a PLT entry.
+            sampled = self.stacks(job.name, "--samples=100", "--interval=0.001")
+            self.assertEqual({functions(group)[-1] for group in sampled["groups"]}, {"main"})
             job.process.terminate()
             job.finish()
             lone, rest = self.saved()["groups"]

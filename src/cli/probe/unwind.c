@@ -91,6 +91,11 @@ static bool give_registers(Dwfl_Thread *thread, void *unused)
 
     (void)unused;
     dwfl_thread_state_register_pc(thread, known->pc);
+#ifdef __x86_64__
+    /* To DWARF it is also the register after the general ones, and the rule for a PLT reads that.
+     */
+    dwfl_thread_state_registers(thread, REGISTER_COUNT, 1, &known->pc);
+#endif
     return dwfl_thread_state_registers(thread, first, known->partial ? 1 : REGISTER_COUNT,
                                        known->general + first);
 }
