@@ -19,5 +19,7 @@ class Launch(GdbCase):
         output = self.batch(["break work", "continue", "print round", "continue"], "--gdb", ours,
                             "--", *launcher(2, 1), DEBUGGEE)
         self.assertIn("[0-1] $1 = 0\n", output)
-        self.assertIn("[0-1] [Inferior 1 (process ...) exited normally]\n", output)
+        # PALS kills the tools with the last rank, which can be before that rank's gdb has spoken.
+        if not (os.environ["SUITE_LAUNCHER"] == "pals" and "The job has ended." in output):
+            self.assertIn("[0-1] [Inferior 1 (process ...) exited normally]\n", output)
         self.assertEqual(output.count("finished"), 2)

@@ -73,6 +73,17 @@ static void show_files(const char *pattern)
         printf("%s\n", shell("tail -v -n 60 '%s' | cut -c -400 | sed 's/^/    /'", *path));
 }
 
+/* A process that is killed during its leak check leaves a line too, but every report has one of
+ * these. */
+static bool sanitizer_has_reported(const char *directory)
+{
+    for (char **path = matching(text("%s/sanitizer.*", directory)); *path; path++)
+        if (strstr(read_file(*path), "ERROR: ") || strstr(read_file(*path), "runtime error") ||
+            strstr(read_file(*path), "CHECK failed"))
+            return true;
+    return false;
+}
+
 /* Gives the test's status, and says in FAULT what else is wrong. */
 static int supervise(const struct test *test, const char *directory, const char **fault)
 {
@@ -91,7 +102,7 @@ static int supervise(const struct test *test, const char *directory, const char 
     const char *left = leftovers_collect();
     if (left)
         *fault = text("%s\nleft behind:\n%s", *fault ? *fault : "", left);
-    if (!*fault && count_files(text("%s/sanitizer.*", directory)) > 0)
+    if (!*fault && sanitizer_has_reported(directory))
         *fault = "a sanitizer has reported";
     return status;
 }
