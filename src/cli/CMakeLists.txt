@@ -63,6 +63,7 @@ cti_helper(cti-probe
   probe/answers.c
   probe/core.c
   probe/exec.c
+  probe/family.c
   probe/faults.c
   probe/lender.c
   probe/machine.c

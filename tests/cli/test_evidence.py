@@ -62,6 +62,13 @@ class Hold(Case):
         job.process.send_signal(signal.SIGINT)
         self.assertEqual(job.finish().returncode, 139)
 
+    def test_a_job_that_timed_out_is_kept(self):
+        job = self.start(CTI, "run", "--timeout=0.3", "--hold=60", "-n", "2", SUBJECT)
+        self.assertTrue(eventually(lambda: "attach with: cti gdb" in job.stderr), job.stderr)
+        self.assert_frame(self.settled_stacks(job.name, "pause|sleep")["groups"][0], "wait_here")
+        job.process.send_signal(signal.SIGINT)
+        self.assertEqual(job.finish().returncode, 124)
+
     def test_it_ends_by_itself(self):
         self.run_job("--hold=0.2", "-n", "2", SUBJECT, "abort", "1", status=134)
         self.assertIn("kept for 0.2 s", self.result.stderr)
@@ -88,7 +95,7 @@ class DebugDirectory(Case):
 class Memory(Case):
     """The cgroup's file is a stand-in, in a mount namespace, since a real one needs root."""
 
-    def killed(self, count):
+    def killed(self, count, *options):
         if subprocess.run(["unshare", "-cm", "--keep-caps", "true"], capture_output=True).returncode:
             self.skipTest("user namespaces are not allowed")
         os.mkdir("cgroup")
@@ -97,7 +104,7 @@ class Memory(Case):
                 file.write(f"oom 9\noom_kill {kills}\n")
         set_count(4)
         job = self.start("unshare", "-cm", "--keep-caps", "sh", "-c", 'mount --bind cgroup /sys/fs/cgroup && exec "$@"', "sh",
-                         CTI, "run", "--report=report.json", "-n", "2", "sh", "-c", f'echo "pid $$"; exec {SUBJECT}', ready=2)
+                         CTI, "run", "--report=report.json", *options, "-n", "2", "sh", "-c", f'echo "pid $$"; exec {SUBJECT}', ready=2)
         set_count(4 + count)
         first, second = map(int, re.findall(r"pid (\d+)", job.stdout))
         os.kill(first, signal.SIGKILL)
@@ -110,6 +117,12 @@ class Memory(Case):
         failure = self.only_failure(self.killed(1), cause="oom", signal="SIGKILL")
         self.assertGreater(failure["memory_bytes"], 100000)
         self.assertRegex(self.errors, r"killed for lack of memory, at \d+ MiB")
+
+    def test_its_memory_is_gone_so_it_gets_no_core(self):
+        report = self.killed(1, "--core=cores")
+        core, = (core for core in report["cores"] if str(core["rank"]) == report["failures"][0]["ranks"])
+        self.assertNotIn("path", core)
+        self.assertIn("the kernel took its memory", self.errors)
 
     def test_any_other_kill(self):
         self.only_failure(self.killed(0), cause="exit", signal="SIGKILL")

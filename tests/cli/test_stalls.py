@@ -15,6 +15,12 @@ class Stalls(Case):
             report = self.run_job("--stall=0.6", "--timeout=1.3", "-n", "3", SUBJECT, action, "1", status=124)
             self.assertNotIn("stall", report)
 
+    def test_a_worker_that_has_lost_its_parent_counts(self):
+        script = '("$0" "$@" &) | cat'
+        report = self.run_job("--stall=0.6", "--timeout=1.3", "-n", "1", "sh", "-c", script, SUBJECT, "compute", status=124)
+        self.assertNotIn("stall", report)
+        self.assertIn("act_compute", [name for group in report["groups"] for name in functions(group)])
+
     def test_samples_mark_each_group(self):
         job = self.start(CTI, "run", "-n", "3", SUBJECT, "doze", "1", ready=3)
         self.settled_stacks(job.name, "pause|sleep")

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/probe/family.h"
 #include "cli/probe/motion.h"
 #include "cli/probe/watcher.h"
 #include "cli/shared/loan.h"
@@ -52,7 +53,7 @@ static json_t *ask_tracer(pid_t tracer, const json_t *order)
 /* Adds the rank's processes to ORDERS, which has one for each tracer. */
 static void order_rank(json_t *orders, const struct question *question, const struct rank *rank)
 {
-    AUTO_PIDS struct pid_list shown = processes_to_show(rank->pid);
+    AUTO_PIDS struct pid_list shown = processes_to_show(rank);
 
     for (size_t i = 0; i < shown.count; i++) {
         pid_t pid = shown.pids[i];
@@ -94,7 +95,7 @@ void answer_stacks(const struct question *question)
 
 static struct module *find_module(const json_t *frame, const struct rank *rank)
 {
-    AUTO_PIDS struct pid_list family = family_of(rank->pid);
+    AUTO_PIDS struct pid_list family = family_of(rank);
     struct module *module = NULL;
 
     for (size_t i = 0; i < family.count && !module; i++)
@@ -146,8 +147,8 @@ static void add_usage(struct usage *usage, pid_t pid)
 
 static json_t *usage_of(const struct rank *rank)
 {
-    AUTO_PIDS struct pid_list family = family_of(rank->pid);
-    AUTO_PIDS struct pid_list shown = processes_to_show(rank->pid);
+    AUTO_PIDS struct pid_list family = family_of(rank);
+    AUTO_PIDS struct pid_list shown = processes_to_show(rank);
     pid_t program = shown.count ? shown.pids[0] : rank->pid;
     AUTO_FREE char *command = proc_line(program, "comm");
     struct usage usage = {0};

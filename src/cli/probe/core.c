@@ -8,6 +8,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "cli/probe/family.h"
 #include "cli/probe/stacks.h"
 #include "cli/shared/procfs.h"
 #include "common/files.h"
@@ -220,7 +221,7 @@ static int write_core(const struct rank *rank, pid_t pid, const char *path)
 /* The rank's descendant that is named PROGRAM, or its first process if that is NULL; else 0. */
 static pid_t find_process(const struct rank *rank, const char *program)
 {
-    AUTO_PIDS struct pid_list family = family_of(rank->pid);
+    AUTO_PIDS struct pid_list family = family_of(rank);
 
     for (size_t i = 1; program && i < family.count; i++) {
         AUTO_FREE char *name = proc_line(family.pids[i], "comm");
@@ -239,7 +240,10 @@ void answer_core(const struct question *question)
         AUTO_FREE char *path = xformat("%s%s", text_or(question->body, "prefix", ""), number);
         const char *program = text_of(json_object_get(question->body, "programs"), number);
         pid_t pid = rank_has_ended(rank) ? 0 : find_process(rank, program);
-        int result = pid ? write_core(rank, pid, path) : failure("the process had ended");
+        int result = !pid ? failure("the process had ended")
+                     : pid == rank->pid && rank->lost_memory
+                         ? failure("the kernel took its memory when it killed it")
+                         : write_core(rank, pid, path);
         send_reply(question, rank->number,
                    json_pack("{s:o}", result < 0 ? "reason" : "path",
                              json_text(result < 0 ? error_text() : path)));

@@ -3,6 +3,7 @@
 #include <search.h>
 #include <string.h>
 
+#include "cli/probe/family.h"
 #include "cli/shared/loan.h"
 #include "cli/shared/procfs.h"
 #include "cli/shared/protocol.h"
@@ -266,11 +267,9 @@ static bool process_has_moved(const struct rank *rank, pid_t pid)
 
 static bool rank_has_moved(const struct rank *rank)
 {
-    AUTO_PIDS struct pid_list family = {0};
+    AUTO_PIDS struct pid_list family = family_of(rank);
     bool moved = false;
 
-    if (!rank_has_ended(rank))
-        family = family_of(rank->pid);
     for (size_t i = 0; i < family.count; i++)
         moved |= process_has_moved(rank, family.pids[i]);
     return moved;

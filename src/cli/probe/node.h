@@ -15,6 +15,7 @@ struct rank {
     bool end_sent;
     double held_until; /* 0 unless it is held */
     struct oom_counter *oom_counter;
+    bool lost_memory; /* its first process was killed for lack of it */
 
     /* How its first process crashed, if it did. */
     pid_t faulted_thread;

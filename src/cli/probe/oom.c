@@ -54,33 +54,50 @@ static uint64_t count_kills(const char *path)
     return line ? strtoull(line + strlen(label), NULL, 10) : 0;
 }
 
-void oom_begin(struct rank *rank)
+static struct oom_counter *find_counter(const char *path)
 {
-    AUTO_FREE char *path = counter_path(rank->pid);
     struct oom_counter *counter = path ? counters : NULL;
 
     while (counter && strcmp(counter->path, path) != 0)
         counter = counter->next;
-    if (path && !counter) {
-        counter = xcalloc(1, sizeof *counter);
+    return counter;
+}
+
+void oom_begin(struct rank *rank, pid_t pid)
+{
+    AUTO_FREE char *path = counter_path(pid);
+
+    if (path && !find_counter(path)) {
+        struct oom_counter *counter = xcalloc(1, sizeof *counter);
         *counter = (struct oom_counter){xstrdup(path), count_kills(path), counters};
         counters = counter;
     }
-    rank->oom_counter = counter;
+    if (pid == rank->pid)
+        rank->oom_counter = find_counter(path);
 }
 
-void oom_explain(const struct rank *rank, pid_t pid, json_t *event)
+void oom_note_size(const struct thread *thread)
 {
-    struct oom_counter *counter = rank->oom_counter;
+    if (thread->process->bytes_when_killed)
+        return;
+    AUTO_FREE char *status = proc_read(thread->tid, "status", NULL);
+    thread->process->bytes_when_killed = status_field(status, "VmRSS", 10) << 10;
+}
+
+void oom_explain(const struct process *process, json_t *event)
+{
+    struct rank *rank = process->rank;
+    bool is_first = process->pid == rank->pid; /* which may have gone by now */
+    AUTO_FREE char *path = is_first ? NULL : counter_path(process->pid);
+    struct oom_counter *counter = is_first ? rank->oom_counter : find_counter(path);
 
     /* The kernel counts before it kills. */
     if (!counter || count_kills(counter->path) <= counter->explained)
         return;
     counter->explained++;
+    rank->lost_memory |= is_first;
     json_object_set_new(event, "oom", json_true());
-
-    AUTO_FREE char *status = proc_read(pid, "status", NULL);
-    uint64_t kibibytes = status_field(status, "VmRSS", 10);
-    if (kibibytes)
-        json_object_set_new(event, "memory_bytes", json_integer((json_int_t)kibibytes << 10));
+    if (process->bytes_when_killed)
+        json_object_set_new(event, "memory_bytes",
+                            json_integer((json_int_t)process->bytes_when_killed));
 }

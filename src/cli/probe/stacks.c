@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/probe/family.h"
 #include "cli/probe/gap.h"
 #include "cli/probe/motion.h"
 #include "cli/shared/procfs.h"
@@ -11,27 +12,6 @@
 enum {
     THREADS_AT_ONCE = 256 /* bounds the memory for copies */
 };
-
-bool is_wrapper(pid_t pid)
-{
-    return executable_is_one_of(pid, STRV("sh", "bash", "dash", "zsh", "ksh", "ksh93", "csh",
-                                          "bsd-csh", "tcsh", "time", "timeout", "xargs", "flock"));
-}
-
-struct pid_list processes_to_show(pid_t pid)
-{
-    AUTO_PIDS struct pid_list family = family_of(pid);
-    struct pid_list shown = {0};
-
-    for (size_t i = 0; i < family.count; i++) {
-        AUTO_PIDS struct pid_list children = {0};
-        if (family.count > 1 && is_wrapper(family.pids[i]))
-            children = proc_children(family.pids[i]);
-        if (!children.count)
-            *APPEND(shown.pids, shown.count) = family.pids[i];
-    }
-    return shown;
-}
 
 void survey_add_process(struct survey *survey, int rank, pid_t pid, bool is_descendant)
 {

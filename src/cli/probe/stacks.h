@@ -38,13 +38,6 @@ void survey_clear(struct survey *survey);
 
 void survey_add_process(struct survey *survey, int rank, pid_t pid, bool is_descendant);
 
-/* Whether it is a shell, or another program that is only there to run one. */
-bool is_wrapper(pid_t pid);
-
-/* The processes worth showing for the rank whose first is PID: it and its descendants, but not the
- * shells and wrappers that only wait for others. */
-struct pid_list processes_to_show(pid_t pid);
-
 void survey_read(struct survey *survey);
 
 /* The whole stack at a fault. Its thread must not have gone back below it. */

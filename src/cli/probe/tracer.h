@@ -23,6 +23,7 @@ struct process {
     /* The watcher's. */
     bool reported;
     double signalled_at;
+    uint64_t bytes_when_killed; /* resident; see oom.h */
 };
 
 struct thread {

@@ -12,6 +12,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "cli/probe/family.h"
 #include "cli/probe/oom.h"
 #include "cli/probe/privileges.h"
 #include "cli/shared/clock.h"
@@ -73,6 +74,7 @@ int watcher_take(struct rank *rank, pid_t pid)
         return 0;
     if (tracer_watch(pid, rank) < 0)
         return errno == ESRCH ? 0 : -1;
+    oom_begin(rank, pid);
     AUTO_PIDS struct pid_list children = proc_children(pid);
     for (size_t i = 0; i < children.count; i++)
         watcher_take(rank, children.pids[i]);
@@ -89,7 +91,6 @@ void watcher_begin(const struct question *question)
     NODE_FOREACH (rank) {
         if (rank_has_ended(rank))
             continue;
-        oom_begin(rank);
         if (watcher_take(rank, rank->pid) < 0)
             send_reply(question, rank->number, missing_event(error_text()));
     }
@@ -210,7 +211,7 @@ static void on_syscall(struct thread *thread)
     if (thread->must_exec_again) {
         thread->must_exec_again = thread->steps = false;
         if (repeat_exec(thread->tid) == 0)
-            tracer_leave(thread->process);
+            family_leave_untraced(thread->process);
     } else if (registers_read(thread->tid, &registers) == 0) {
         thread->back_at_fault = fault_returned_to(thread, &registers);
     }
@@ -250,6 +251,8 @@ static void on_exit_stop(struct thread *thread)
     ptrace(PTRACE_GETEVENTMSG, thread->tid, NULL, &status);
     if (WIFEXITED(status) && is_in_syscall(thread->tid, SYS_exit))
         return; /* only this thread ends */
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+        oom_note_size(thread);
     if (status || (thread->fault_count && is_in_syscall(thread->tid, SYS_exit_group)))
         queue_incident(thread, ENDING, (int)status);
 }
@@ -267,10 +270,11 @@ static void on_stop(struct thread *thread)
     } else if (event == PTRACE_EVENT_EXIT) {
         on_exit_stop(thread);
     } else if (event == PTRACE_EVENT_EXEC) {
+        oom_begin(thread->process->rank, thread->process->pid);
         thread->fault_count = 0;
         thread->steps = thread->must_exec_again = program_is_privileged(thread->tid);
         if (!thread->steps && must_not_be_traced(thread->tid))
-            tracer_leave(thread->process);
+            family_leave_untraced(thread->process);
     }
 }
 
@@ -280,7 +284,7 @@ static json_t *ending_event(const struct process *process, int status)
         return json_pack("{s:s, s:i}", "event", EVENT_EXIT, "code", WEXITSTATUS(status));
     json_t *event = json_pack("{s:s, s:i}", "event", EVENT_KILLED, "signal", WTERMSIG(status));
     if (WTERMSIG(status) == SIGKILL && process && process->rank)
-        oom_explain(process->rank, process->pid, event);
+        oom_explain(process, event);
     return event;
 }
 
@@ -507,7 +511,7 @@ static void look_into(const struct incident *incident, const struct process *pro
     survey_process(&survey, process);
     survey.style = style;
     if (!is_fault(incident) && !is_child(process)) {
-        AUTO_PIDS struct pid_list family = processes_to_show(process->pid);
+        AUTO_PIDS struct pid_list family = processes_to_show(process->rank);
         for (size_t i = 0; i < family.count; i++)
             if (family.pids[i] != process->pid)
                 survey_add_process(&survey, process->rank->number, family.pids[i], true);

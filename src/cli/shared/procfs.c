@@ -23,17 +23,6 @@ struct pid_list threads_of(pid_t pid)
     return threads;
 }
 
-struct pid_list family_of(pid_t pid)
-{
-    AUTO_PIDS struct pid_list descendants = proc_descendants(pid);
-    struct pid_list family = {0};
-
-    *APPEND(family.pids, family.count) = pid;
-    for (size_t i = 0; i < descendants.count; i++)
-        *APPEND(family.pids, family.count) = descendants.pids[i];
-    return family;
-}
-
 uint64_t status_field(const char *status, const char *name, int base)
 {
     AUTO_FREE char *label = xformat("\n%s:", name);

@@ -6,9 +6,6 @@
 
 struct pid_list threads_of(pid_t pid); /* the first is the main one */
 
-/* PID, and then its descendants. */
-struct pid_list family_of(pid_t pid);
-
 /* A number from STATUS, the text of /proc/PID/status, which may be NULL. 0 if it is not there. */
 uint64_t status_field(const char *status, const char *name, int base);
 
