@@ -67,3 +67,9 @@ void *xgrow(void *array, size_t count, size_t size)
     memset((char *)array + count * size, 0, size);
     return array;
 }
+
+void restore_failure(char **kept)
+{
+    error_set("%s", *kept);
+    free(*kept);
+}

@@ -23,6 +23,10 @@ char *xstrdup(const char *text) NEVER_NULL;
 char *xstrndup(const char *text, size_t limit) NEVER_NULL;
 char *xformat(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
 
+/* Puts the recorded cause of a failure back at the end of the scope, whatever fails meanwhile. */
+#define KEEP_FAILURE AUTO(restore_failure) char *kept_failure = xstrdup(error_text())
+void restore_failure(char **kept);
+
 /* Returns ARRAY with room for a zeroed element at index COUNT. The capacity is implied by the
  * count, so every element must have been added this way. */
 void *xgrow(void *array, size_t count, size_t size) NEVER_NULL;

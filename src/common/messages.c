@@ -48,6 +48,12 @@ void get_job_setup(struct reader *reader, struct job_setup *setup)
     setup->relay_env = get_strv(reader);
 }
 
+void job_setup_clear(struct job_setup *setup)
+{
+    rank_probe_clear(&setup->probe);
+    strv_clear(&setup->relay_env);
+}
+
 void rank_probe_clear(struct rank_probe *probe)
 {
     strv_clear(&probe->marks);

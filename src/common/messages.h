@@ -43,6 +43,7 @@ struct job_setup {
 
 void put_job_setup(struct writer *writer, const struct job_setup *setup);
 void get_job_setup(struct reader *reader, struct job_setup *setup);
+void job_setup_clear(struct job_setup *setup); /* of one that was read */
 void rank_probe_clear(struct rank_probe *probe);
 
 /* What a node has found of a running mpirun's job: see daemon/survey.h. */

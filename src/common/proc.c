@@ -1,6 +1,7 @@
 #include "common/proc.h"
 
 #include <dirent.h>
+#include <elf.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -24,12 +25,20 @@ void pid_list_clear(struct pid_list *list)
 char *proc_read(pid_t pid, const char *name, size_t *size)
 {
     AUTO_FREE char *path = xformat("/proc/%d/%s", pid, name);
-    AUTO_FREE char *earlier = xstrdup(error_text());
-    char *contents = file_read(path, size);
+    KEEP_FAILURE;
 
-    if (!contents)
-        error_set("%s", earlier);
-    return contents;
+    return file_read(path, size);
+}
+
+uint64_t proc_auxiliary_value(pid_t pid, uint64_t type)
+{
+    size_t size = 0;
+    AUTO_FREE Elf64_auxv_t *entries = (Elf64_auxv_t *)proc_read(pid, "auxv", &size);
+
+    for (size_t i = 0; entries && i < size / sizeof *entries; i++)
+        if (entries[i].a_type == type)
+            return entries[i].a_un.a_val;
+    return 0;
 }
 
 int proc_status(pid_t pid, struct proc_status *status)

@@ -28,6 +28,9 @@ int proc_status(pid_t pid, struct proc_status *status);
 /* The contents of /proc/PID/NAME. */
 char *proc_read(pid_t pid, const char *name, size_t *size);
 
+/* An entry of its auxiliary vector, such as AT_ENTRY, or 0. */
+uint64_t proc_auxiliary_value(pid_t pid, uint64_t type);
+
 /* The pid that the process has for itself: in a container, not PID. If it has ended, a pid that no
  * process can have. */
 pid_t proc_inner_pid(pid_t pid);

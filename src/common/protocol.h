@@ -78,10 +78,12 @@ enum notice {
     NOTICE_FROM_TOOL    /* by rank, tagged with the tool */
 };
 
-/* Between SIGTERM and SIGKILL. */
+/* A grace lies between SIGTERM and SIGKILL. After that, a process has the second time to go. */
 enum {
     TOOL_GRACE_SECONDS = 10,
-    RANK_GRACE_SECONDS = 3
+    TOOL_KILL_SECONDS = 5,
+    RANK_GRACE_SECONDS = 3,
+    RANK_KILL_SECONDS = 10
 };
 
 #endif

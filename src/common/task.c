@@ -224,6 +224,11 @@ const bool *task_cancel_by(const bool *flag)
     return previous;
 }
 
+void task_restore_cancel(const bool **kept)
+{
+    task_cancel_by(*kept);
+}
+
 bool task_cancelled(void)
 {
     return running && running->cancel && *running->cancel;

@@ -40,10 +40,14 @@ void task_moved_on(void);
 /* The failure of an AWAIT: "cancelled" if it was, else the message. */
 #define await_failure(...) (task_cancelled() ? failure("cancelled") : failure(__VA_ARGS__))
 
-/* The running task counts as cancelled while *FLAG is true. Clean-up passes NULL, so that its own
- * waits run to their end. Returns the flag that was in force. */
+/* The running task counts as cancelled while *FLAG is true; with NULL, never. Returns the flag that
+ * was in force. */
 const bool *task_cancel_by(const bool *flag);
 bool task_cancelled(void);
+
+/* For the rest of the scope, waits run to their end. */
+#define UNCANCELLABLE AUTO(task_restore_cancel) const bool *kept_cancel = task_cancel_by(NULL)
+void task_restore_cancel(const bool **kept);
 
 bool task_await_readable(int fd, double deadline);
 bool task_await_descriptor(int fd, short events, double deadline); /* EV_READ, EV_WRITE or both */

@@ -70,8 +70,7 @@ static int handle_setup(struct work *work)
     struct job_setup job = {0};
     get_job_setup(&reader, &job);
     if (reader.failed) {
-        rank_probe_clear(&job.probe);
-        strv_clear(&job.relay_env);
+        job_setup_clear(&job);
         return failure("a request is malformed");
     }
     node.job = job;

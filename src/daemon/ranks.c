@@ -8,10 +8,6 @@
 #include "common/task.h"
 #include "daemon/barrier.h"
 
-enum {
-    KILL_SECONDS = 10
-};
-
 struct rank **ranks;
 size_t rank_count;
 uint32_t job_size;
@@ -214,8 +210,8 @@ int ranks_end(double grace)
     }
     stop_whole_ranks(&offspring);
     signal_whole_ranks(SIGKILL, &offspring);
-    if (!await_ranks(&offspring, now() + KILL_SECONDS))
-        return await_failure("ranks are still there %d s after SIGKILL", KILL_SECONDS);
+    if (!await_ranks(&offspring, now() + RANK_KILL_SECONDS))
+        return await_failure("ranks are still there %d s after SIGKILL", RANK_KILL_SECONDS);
     return 0;
 }
 

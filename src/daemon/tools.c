@@ -19,8 +19,7 @@
 #include "daemon/ranks.h"
 
 enum {
-    CHANNEL_FD = 3,
-    KILL_SECONDS = 5
+    CHANNEL_FD = 3
 };
 
 static LIST_HEAD(, tool) tools;
@@ -267,7 +266,7 @@ static size_t open_victims(const struct victims *victims, int **pidfds)
 /* In rounds, since a process can fork while it is being ended. */
 static int end_processes(const struct victims *victims, double grace)
 {
-    double kill_at = now() + grace, give_up_at = kill_at + KILL_SECONDS;
+    double kill_at = now() + grace, give_up_at = kill_at + TOOL_KILL_SECONDS;
 
     for (;;) {
         AUTO_FREE int *pidfds = NULL;
@@ -286,7 +285,7 @@ static int end_processes(const struct victims *victims, double grace)
             close_descriptor(&pidfds[i]);
         }
         if (now() >= give_up_at || task_cancelled())
-            return await_failure("a tool is still there %d s after SIGKILL", KILL_SECONDS);
+            return await_failure("a tool is still there %d s after SIGKILL", TOOL_KILL_SECONDS);
     }
 }
 

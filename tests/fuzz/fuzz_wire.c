@@ -23,10 +23,9 @@ static void copy_notices(struct reader *from, struct writer *to)
 
 static void copy_setup(struct reader *from, struct writer *to)
 {
-    struct job_setup setup = {0};
+    AUTO(job_setup_clear) struct job_setup setup = {0};
     get_job_setup(from, &setup);
     put_job_setup(to, &setup);
-    rank_probe_clear(&setup.probe);
 }
 
 static void copy_offer(struct reader *from, struct writer *to)

@@ -23,17 +23,6 @@ bool program_is_privileged(pid_t pid)
             getxattr(path, "security.capability", NULL, 0) > 0);
 }
 
-static uint64_t auxiliary_value(pid_t pid, uint64_t type)
-{
-    size_t size = 0;
-    AUTO_FREE Elf64_auxv_t *entries = (Elf64_auxv_t *)proc_read(pid, "auxv", &size);
-
-    for (size_t i = 0; entries && i < size / sizeof *entries; i++)
-        if (entries[i].a_type == type)
-            return entries[i].a_un.a_val;
-    return 0;
-}
-
 /* Not so for a script, or for a program that was run from a descriptor. */
 static bool names_own_executable(pid_t pid, uint64_t name_address)
 {
@@ -49,7 +38,7 @@ static bool names_own_executable(pid_t pid, uint64_t name_address)
 
 int repeat_exec(pid_t pid)
 {
-    uint64_t name = auxiliary_value(pid, AT_EXECFN), argc;
+    uint64_t name = proc_auxiliary_value(pid, AT_EXECFN), argc;
     struct registers registers;
 
     if (!names_own_executable(pid, name) || registers_read(pid, &registers) < 0 ||
@@ -57,5 +46,6 @@ int repeat_exec(pid_t pid)
         return -1;
     uint64_t argv = registers.general[REGISTER_SP] + sizeof argc;
     const uint64_t arguments[] = {name, argv, argv + (argc + 1) * sizeof argv};
-    return divert_to_syscall(pid, auxiliary_value(pid, AT_SYSINFO_EHDR), SYS_execve, arguments);
+    return divert_to_syscall(pid, proc_auxiliary_value(pid, AT_SYSINFO_EHDR), SYS_execve,
+                             arguments);
 }

@@ -49,12 +49,10 @@ void gate_copy_withdraw(const char *path, node_runner_f *run, void *context)
 {
     if (!strstr(path, "/" WORKDIR_PREFIX))
         return;
-    AUTO_FREE char *first_failure = xstrdup(error_text());
-    const bool *cancel = task_cancel_by(NULL);
+    KEEP_FAILURE;
+    UNCANCELLABLE;
 
     free(run(STRV("/bin/sh", "-c", "rm -f \"$0\"", path), context));
-    task_cancel_by(cancel);
-    error_set("%s", first_failure);
 }
 
 static char *copy_to_nodes(const struct job *job, node_runner_f *run, void *context)

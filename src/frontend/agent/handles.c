@@ -75,9 +75,8 @@ void users_expel(struct users *users)
 
     LIST_FOREACH (use, users, list)
         *use->cancel = true;
-    const bool *cancel = task_cancel_by(NULL);
+    UNCANCELLABLE;
     AWAIT(LIST_EMPTY(users), NEVER);
-    task_cancel_by(cancel);
 }
 
 void flags_add(struct flags *flags, int *fd)

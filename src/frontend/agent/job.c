@@ -17,7 +17,6 @@
 
 enum {
     NAME_BYTES = 8,
-    KILL_SECONDS = 10,
     ENDING_SECONDS = 3 /* from the loss of our daemons until their manager shows the end */
 };
 
@@ -96,8 +95,8 @@ static bool dismiss_daemons(struct job *job, bool with_ranks)
 
 void job_destroy(struct job *job, bool run_on)
 {
-    AUTO_FREE char *first_failure = xstrdup(error_text());
-    const bool *cancel = task_cancel_by(NULL);
+    KEEP_FAILURE;
+    UNCANCELLABLE;
     bool ends = job->launcher && !run_on;
 
     job->closing = true;
@@ -128,7 +127,7 @@ void job_destroy(struct job *job, bool run_on)
     if (!all_tidied && job->wlm->sweep)
         job->wlm->sweep(job);
     if (job->launcher && job->state != JOB_READY && !job->handle)
-        launcher_add_words(job, &first_failure);
+        launcher_add_words(job, &kept_failure);
     launcher_destroy(job->launcher);
     if (job->wlm->destroy)
         job->wlm->destroy(job);
@@ -152,8 +151,6 @@ void job_destroy(struct job *job, bool run_on)
     free(job->ranks);
     free(job->fault);
     free(job);
-    task_cancel_by(cancel);
-    error_set("%s", first_failure);
 }
 
 static void destroy_task(void *job)
@@ -189,13 +186,12 @@ bool job_has_ended(const struct job *job)
 
 bool job_proves_over(struct job *job)
 {
-    AUTO_FREE char *first_failure = xstrdup(error_text());
+    KEEP_FAILURE;
     double pause = 0, deadline = now() + (job->killed_with_job ? ENDING_SECONDS : 0);
 
     while (job->killed_with_job && !job_has_ended(job) && task_pace(&pause, 1, deadline))
         if (!job->launcher && job->wlm->has_ended(job))
             job->manager_saw_end = true;
-    error_set("%s", first_failure);
     return job->killed_with_job && job_has_ended(job);
 }
 
@@ -293,7 +289,8 @@ static int end_ranks(struct job *job, const struct rangeset *nodes, double grace
     AUTO_WRITER struct writer body = {0};
 
     put_double(&body, grace);
-    return run_unless_over(job, OP_END_RANKS, &body, nodes, grace + KILL_SECONDS, "end the ranks");
+    return run_unless_over(job, OP_END_RANKS, &body, nodes, grace + RANK_KILL_SECONDS,
+                           "end the ranks");
 }
 
 int job_end(struct job *job, double grace)

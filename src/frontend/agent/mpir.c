@@ -1,5 +1,6 @@
 #include "frontend/agent/mpir.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
@@ -123,9 +124,10 @@ static struct image *arm(struct mpir *mpir, pid_t pid)
         return NULL;
     }
     struct image *image = xcalloc(1, sizeof *image);
-    *image = (struct image){.next = mpir->images,
-                            .symbols = symbols,
-                            .base = tracee_entry(pid) - elf_symbols_entry(symbols)};
+    *image =
+        (struct image){.next = mpir->images,
+                       .symbols = symbols,
+                       .base = proc_auxiliary_value(pid, AT_ENTRY) - elf_symbols_entry(symbols)};
     mpir->images = image;
     tracee_write(pid, address_of(image, "MPIR_being_debugged"), &(int32_t){1}, sizeof(int32_t));
     breakpoint_set(&image->breakpoints[MPIR_EARLY], pid, address_of(image, mpir->early_function));
@@ -322,8 +324,8 @@ void mpir_finish(struct mpir **finished)
 
     if (!mpir)
         return;
-    AUTO_FREE char *first_failure = xstrdup(error_text());
-    const bool *cancel = task_cancel_by(NULL);
+    KEEP_FAILURE;
+    UNCANCELLABLE;
     double deadline = now() + DETACH_SECONDS;
 
     mpir->detaching = true;
@@ -350,6 +352,4 @@ void mpir_finish(struct mpir **finished)
     }
     free(mpir);
     *finished = NULL;
-    task_cancel_by(cancel);
-    error_set("%s", first_failure);
 }

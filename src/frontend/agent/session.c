@@ -155,9 +155,6 @@ struct session *session_create(struct job *job)
 
 int session_destroy(struct session *session)
 {
-    enum {
-        KILL_SECONDS = 5
-    };
     struct job *job = session->job;
     AUTO_WRITER struct writer body = {0};
 
@@ -165,7 +162,7 @@ int session_destroy(struct session *session)
     users_expel(&session->users);
     put_u32(&body, session->handle);
     int result = request_run(job->tree, OP_DESTROY_SESSION, &body, &session->nodes,
-                             TOOL_GRACE_SECONDS + KILL_SECONDS, "end the session");
+                             TOOL_GRACE_SECONDS + TOOL_KILL_SECONDS, "end the session");
     session_free(session);
     /* A manager ends our daemons with the job, and they clean up as they go. */
     return job_has_ended(job) ? 0 : result;

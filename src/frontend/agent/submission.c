@@ -63,11 +63,9 @@ char *submission_preamble(const struct submission *submission, const struct prea
 
 char *submission_collect(struct command *command)
 {
-    const bool *cancel = task_cancel_by(NULL);
-    char *output = command_collect(command, now() + COMMAND_SECONDS);
+    UNCANCELLABLE;
 
-    task_cancel_by(cancel);
-    return output;
+    return command_collect(command, now() + COMMAND_SECONDS);
 }
 
 void submission_keep(struct submission *submission, const char *id,
@@ -102,15 +100,13 @@ void submission_claim(struct submission *submission, const char *task, struct jo
 
 void submission_abandon(struct submission *submission)
 {
-    AUTO_FREE char *first_failure = xstrdup(error_text());
-    const bool *cancel = task_cancel_by(NULL);
+    KEEP_FAILURE;
+    UNCANCELLABLE;
 
     LIST_REMOVE(submission, list);
     if (!submission->claimed)
         submission->cancel(submission);
     submission_destroy(submission);
-    task_cancel_by(cancel);
-    error_set("%s", first_failure);
 }
 
 void submissions_abandon_all(void)

@@ -130,10 +130,10 @@ static int start_copies(const struct tool *tool, const struct manifest *manifest
         session_add_lock(session, lock_name);
         return 0;
     }
-    AUTO_FREE char *first_failure = xstrdup(error_text());
+    KEEP_FAILURE;
     put_u32(&body, tool->handle);
     request_run(session->job->tree, OP_STOP_TOOL, &body, &session->nodes, 0, "stop the tool");
-    return failure("%s", first_failure);
+    return -1;
 }
 
 uint32_t tool_start(const struct manifest *manifest, const struct session_entry *program,

@@ -52,17 +52,6 @@ char *tracee_text(pid_t pid, uint64_t address)
     return xstrndup(text.data, text.size);
 }
 
-uint64_t tracee_entry(pid_t pid)
-{
-    size_t size = 0;
-    AUTO_FREE Elf64_auxv_t *vector = (Elf64_auxv_t *)proc_read(pid, "auxv", &size);
-
-    for (size_t i = 0; vector && i < size / sizeof *vector; i++)
-        if (vector[i].a_type == AT_ENTRY)
-            return vector[i].a_un.a_val;
-    return 0;
-}
-
 void tracee_write(pid_t tid, uint64_t address, const void *data, size_t size)
 {
     /* The word that holds them, since the one that they start may reach past the mapping. */

@@ -10,9 +10,6 @@
 int tracee_read(pid_t pid, uint64_t address, void *data, size_t size);
 char *tracee_text(pid_t pid, uint64_t address);
 
-/* Where its program's entry point was loaded. */
-uint64_t tracee_entry(pid_t pid);
-
 /* The rest need a thread that is stopped under us. What is written lies within one word. */
 void tracee_write(pid_t tid, uint64_t address, const void *data, size_t size);
 bool tracee_trap_pending(pid_t tid);

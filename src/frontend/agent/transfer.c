@@ -249,9 +249,9 @@ int transfer_manifest(const struct manifest *manifest, const char *lock_name,
 
     if (offer_files(&transfer, context) < 0 ||
         (transfer.wanted.count && stream_files(&transfer) < 0)) {
-        AUTO_FREE char *first_failure = xstrdup(error_text());
+        KEEP_FAILURE;
         commit(&transfer, false, "");
-        return failure("%s", first_failure);
+        return -1;
     }
     if (commit(&transfer, true, lock_name) < 0)
         return -1;

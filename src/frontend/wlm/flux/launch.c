@@ -36,15 +36,13 @@ static struct command *start_canceller(struct job *job)
 
 void flux_cancel(struct job *job)
 {
-    AUTO_FREE char *first_failure = xstrdup(error_text());
-    const bool *cancel = task_cancel_by(NULL);
+    KEEP_FAILURE;
+    UNCANCELLABLE;
     struct command *canceller = start_canceller(job);
 
     if (canceller)
         command_feed(canceller, NULL, 0);
     free(command_collect(canceller, now() + COMMAND_SECONDS));
-    task_cancel_by(cancel);
-    error_set("%s", first_failure);
 }
 
 static int prepare(struct job *job, struct launch *launch)
@@ -108,9 +106,8 @@ static int submit(struct job *job, struct launch *launch)
         return -1;
 
     /* Ended now, it might leave a job whose id nobody knows. */
-    const bool *cancel = task_cancel_by(NULL);
+    UNCANCELLABLE;
     mpir_run(mpir, now() + SUBMIT_SECONDS);
-    task_cancel_by(cancel);
     return failure("cancelled");
 }
 
@@ -175,13 +172,12 @@ static int let_run(struct job *job)
 static void give_up(struct job *job)
 {
     const struct flux_job *flux = flux_job_of(job);
-    AUTO_FREE char *first_failure = xstrdup(error_text());
+    KEEP_FAILURE;
     AUTO_RECORD struct flux_record record = {0};
 
     if (task_cancelled() || flux_look_up(&flux->instance, flux->id, &record) < 0 ||
         record.phase != FLUX_OVER || !AWAIT(job_has_ended(job), now() + LAST_WORDS_SECONDS))
         flux_cancel(job);
-    error_set("%s", first_failure);
 }
 
 int flux_launch(struct job *job, struct launch *launch)

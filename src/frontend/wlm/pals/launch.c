@@ -150,10 +150,9 @@ int pals_launch(struct job *job, struct launch *launch)
         return job->barrier_closed ? failure("the job ended before its ranks were held") : 0;
 
     /* The launcher can pass on only SIGTERM, which a stopped rank does not take. */
-    AUTO_FREE char *first_failure = xstrdup(error_text());
-    const bool *cancel = task_cancel_by(NULL);
+    KEEP_FAILURE;
+    UNCANCELLABLE;
     if (!job->nodes_set_up)
         job->wlm->cancel(job);
-    task_cancel_by(cancel);
-    return failure("%s", first_failure);
+    return -1;
 }

@@ -1,9 +1,11 @@
 /* The application of a launcher that runs on this host, which only that launcher's memory tells. */
+#include <elf.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/proc.h"
 #include "common/strv.h"
 #include "common/task.h"
 #include "frontend/agent/tracee.h"
@@ -39,7 +41,7 @@ static bool is_launcher(pid_t pid, struct launcher_memory *memory)
 
     if (!symbols)
         return false;
-    uint64_t base = tracee_entry(pid) - elf_symbols_entry(symbols);
+    uint64_t base = proc_auxiliary_value(pid, AT_ENTRY) - elf_symbols_entry(symbols);
     *memory =
         (struct launcher_memory){.pid = pid,
                                  .flag = base + elf_symbols_address(symbols, "MPIR_being_debugged"),
