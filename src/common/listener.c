@@ -32,6 +32,7 @@ struct listener {
     char key[KEY_TEXT_SIZE];
     void (*first_message)(struct link *, struct blob *, void *);
     void *context;
+    size_t busy;
     TAILQ_HEAD(strangers, stranger) strangers; /* oldest first */
 };
 
@@ -95,7 +96,7 @@ static void on_connections(evutil_socket_t socket, short what, void *context)
     (void)what;
     struct listener *listener = context;
 
-    if (make_room(listener, UNPROVEN_LIMIT - ACCEPTS_IN_A_TURN) >= PROVEN_LIMIT) {
+    if (make_room(listener, UNPROVEN_LIMIT - ACCEPTS_IN_A_TURN) + listener->busy >= PROVEN_LIMIT) {
         event_del(listener->socket);
         return;
     }
@@ -152,6 +153,13 @@ struct listener *listener_create(bool loopback_only, const char *key,
     TAILQ_INIT(&listener->strangers);
     listener->socket = watch_descriptor(fd, on_connections, listener);
     return listener;
+}
+
+void listener_set_busy(struct listener *listener, size_t count)
+{
+    if (count < listener->busy)
+        event_add(listener->socket, NULL);
+    listener->busy = count;
 }
 
 int listener_port(const struct listener *listener)

@@ -8,6 +8,10 @@
 struct listener *listener_create(bool loopback_only, const char *key,
                                  void (*first_message)(struct link *, struct blob *, void *),
                                  void *context);
+/* COUNT links that have sent their first message are still being dealt with. They keep their places
+ * among the connections that are taken at once. */
+void listener_set_busy(struct listener *listener, size_t count);
+
 int listener_port(const struct listener *listener);
 void listener_destroy(struct listener *listener); /* takes NULL */
 

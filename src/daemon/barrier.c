@@ -93,6 +93,16 @@ bool barrier_missed(struct rank *rank, const char *why)
     return true;
 }
 
+void barrier_lacks_descriptors(void)
+{
+    AUTO_RANGESET struct rangeset known = ranks_numbers();
+    AUTO_FREE char *why = xformat("on %s, " TOO_FEW_DESCRIPTORS, node.name);
+
+    if (barrier.closed && !node.lacks_descriptors)
+        notify(fold_text(NOTICE_NOT_HELD, 0, why), &known);
+    node.lacks_descriptors = true;
+}
+
 void barrier_rank_ended(struct rank *rank)
 {
     if (!barrier.closed)
@@ -195,9 +205,7 @@ static void on_visitor(evutil_socket_t socket, short what, void *context)
         LIST_INSERT_HEAD(&barrier.visitors, visitor, list);
     }
     if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
-        notify_one(fold_text(NOTICE_NODE_LOST, 0,
-                             "it has too few descriptors for its ranks; raise `ulimit -Hn`"),
-                   node.number);
+        barrier_lacks_descriptors();
         watch_end(&barrier.socket);
     }
 }

@@ -23,6 +23,9 @@ void barrier_arrived(struct rank *rank);
  * the rank may run on. */
 bool barrier_missed(struct rank *rank, const char *why);
 
+/* Fails the launch or the attach. */
+void barrier_lacks_descriptors(void);
+
 void barrier_rank_ended(struct rank *rank);
 
 int handle_catch_ranks(struct work *work);

@@ -144,7 +144,8 @@ static int handle(enum operation operation, struct work *work)
         return failure("the job is ending there");
     if (operation != OP_QUIT && (operation == OP_SETUP) == (node.job.directory != NULL))
         return failure("a request came out of turn");
-    return handlers[operation](work);
+    int result = handlers[operation](work);
+    return node.lacks_descriptors && operation != OP_QUIT ? failure(TOO_FEW_DESCRIPTORS) : result;
 }
 
 static void on_signal(evutil_socket_t signal, short what, void *context)

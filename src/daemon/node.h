@@ -9,11 +9,14 @@
 struct node {
     uint32_t number; /* in the tree */
     const char *name, *key;
-    struct job_setup job; /* its strings are NULL until the agent has sent it */
-    bool closing;         /* cancels all work but the clean-up */
+    struct job_setup job;   /* its strings are NULL until the agent has sent it */
+    bool lacks_descriptors; /* so it cannot follow all of its ranks */
+    bool closing;           /* cancels all work but the clean-up */
 };
 
 extern struct node node;
+
+#define TOO_FEW_DESCRIPTORS "our daemon has too few descriptors for its ranks; raise `ulimit -Hn`"
 
 /* This node's share of a request. Its handler runs as a task and returns by the deadline. */
 struct work {

@@ -84,6 +84,8 @@ struct rank *rank_add(uint32_t number, pid_t first)
     if (pidfd >= 0) {
         rank->alive = watch_descriptor(pidfd, on_ended, rank);
         living++;
+    } else if (errno == EMFILE || errno == ENFILE) {
+        barrier_lacks_descriptors();
     } else {
         note_ended(rank);
     }

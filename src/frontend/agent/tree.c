@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <search.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "common/files.h"
 #include "common/log.h"
@@ -115,6 +116,27 @@ static void set_fault(struct tree *tree, const char *name, const char *fault)
         tree->fault = xformat("%s: %s", name, fault);
 }
 
+static void set_placing(struct node *node, struct link *link)
+{
+    struct tree *tree = node->tree;
+
+    node->placing = link;
+    listener_set_busy(tree->listener, link ? ++tree->placing_count : --tree->placing_count);
+}
+
+/* Each takes one of our descriptors for good, and they may have half. */
+static void count_stray(struct tree *tree, const struct node *node)
+{
+    struct rlimit limit = {0};
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (++tree->strays > limit.rlim_cur / 2)
+        set_fault(
+            tree, node->name,
+            "it cannot connect to another node of the job, and too many like it are connected "
+            "to this host instead; allow TCP between the nodes, or raise `ulimit -Hn`");
+}
+
 static void on_placed(struct link *link, struct blob *message, void *context)
 {
     struct node *node = context;
@@ -122,12 +144,15 @@ static void on_placed(struct link *link, struct blob *message, void *context)
 
     if (get_u32(&reader) != MESSAGE_PLACED)
         return;
-    node->placing = NULL;
+    set_placing(node, NULL);
     node->tree->placed_count++;
-    if (get_u32(&reader))
-        adopt(node, link);
-    else
+    if (!get_u32(&reader)) {
         link_destroy(link);
+        return;
+    }
+    adopt(node, link);
+    if (branch_parent_of(node->number, node->tree->branch.fanout) != NO_NODE)
+        count_stray(node->tree, node);
 }
 
 static void on_placing_closed(struct link *link, int cause, void *context)
@@ -135,7 +160,7 @@ static void on_placing_closed(struct link *link, int cause, void *context)
     (void)link, (void)cause;
     struct node *node = context;
 
-    node->placing = NULL;
+    set_placing(node, NULL);
     node->lost = xstrdup("our daemon there ended while it was starting");
     set_fault(node->tree, node->name, node->lost);
 }
@@ -188,7 +213,7 @@ static void greet(struct tree *tree, struct link *link, struct reader *hello)
     node->is_local = strcmp(ours, node->address) == 0;
     if (!node->is_local)
         addresses_note_working(ours);
-    node->placing = link;
+    set_placing(node, link);
     link_hand_over(link, &handlers, node);
     send_place(node, ours);
 }

@@ -39,7 +39,8 @@ struct tree {
     size_t node_count;
     struct node **numbered; /* those that have come */
     size_t numbered_count;
-    size_t placed_count;
+    size_t placing_count, placed_count;
+    size_t strays; /* they cannot reach their parents, and hang from us */
     size_t losses; /* how often a node has been lost */
     void *by_name, *by_short_name;
 

@@ -87,6 +87,56 @@ TEST(silent_daemon_is_named_at_the_limit)
     assert_unharmed(job);
 }
 
+/* The daemon numbered 1 has one above it and two below. Its janitor would continue it. */
+TEST(silent_daemon_in_mid_chain_costs_only_its_node)
+{
+    need_nodes(4);
+    setenv("CTI_TREE_FANOUT", "1", 1);
+    setenv("CTI_NODE_TIMEOUT", "4", 1);
+    struct job *job = running(4, 1, "@rank");
+    start_script(job, new_manifest(job),
+                 "case $CTI_BE_NODE_INFO in *.1) ;; *) exit 0 ;; esac; await go\n"
+                 "both=\"$(ps -o ppid= $DAEMON) $DAEMON\"\n"
+                 "kill -STOP $both; mark struck; await wake; kill -CONT $both");
+    write_file("go", "");
+    EVENTUALLY(count_files("struck.*") == 1);
+    int silent = to_int(strchr(matching("struck.*")[0], '.') + 1);
+    int result = cti_killApp(job->app, SIGUSR1);
+    char *said = text("%s", cti_error_str());
+    EVENTUALLY(signalled(job, SIGUSR1) == 3);
+    write_file("wake", "");
+    assert_int_equal(result, 1);
+    assert_contains(said, text(" on %s: ", keep_list(GOT(cti_getAppHostsList(job->app)))[silent]));
+    assert_unharmed(job);
+}
+
+static void start_tool_under(const char *limit, const char *cause)
+{
+    need_nodes(2);
+    struct job *job = running(2, 2, "@rank");
+    cti_tool_id_t tool = start_server(job);
+    cti_manifest_id_t manifest = new_manifest(job);
+    char *node = on_last_node(job, text("prlimit --pid $DAEMON %s:; mark struck; await mend\n"
+                                        "prlimit --pid $DAEMON --nofile=$(ulimit -Hn); mark mended",
+                                        limit));
+    assert_refused(cti_startTool(manifest, "true", NULL, NULL), 0, node);
+    assert_contains(cti_error_str(), cause);
+    assert_string_equal(ask(tool, NULL, "here"), "0-3=here");
+    write_file("mend", "");
+    EVENTUALLY(exists("mended.2"));
+    assert_unharmed(job);
+}
+
+TEST(node_out_of_processes_is_named)
+{
+    start_tool_under("--nproc=1", "ulimit -u");
+}
+
+TEST(node_out_of_descriptors_is_named)
+{
+    start_tool_under("--nofile=3", "Too many open files");
+}
+
 TEST(killed_agent_fails_calls)
 {
     struct job *job = held(2, 1, "@rank");

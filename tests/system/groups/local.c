@@ -1,4 +1,6 @@
 /* What is particular to ranks on this machine. */
+#include <sys/resource.h>
+
 #include "suite.h"
 
 TEST(ranks_know_their_number_and_count)
@@ -14,6 +16,18 @@ TEST(bad_counts)
         assert_refused(try_held(plan(0, 0, text("-n %s @rank", *count)), NULL), 0, *count);
     assert_int_equal(try_held(plan(0, 0, "-n 1 @rank : -n 2"), NULL), 0);
     assert_nothing_left();
+}
+
+TEST(more_ranks_than_descriptors)
+{
+    struct job *job = start_by_hand(plan(1, 80, "@rank"));
+    OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64}));
+    assert_refused(attach_by_launcher(job->launcher), 0, "ulimit -Hn");
+    struct job *second = plan(1, 80, "@rank");
+    assert_refused(try_held(second, NULL), 0, "ulimit -Hn");
+    assert_int_equal(marked(second, "main"), 0);
+    write_file(text("%s/finish", job->marks), "");
+    assert_int_equal(wait_child(job->launcher), 0);
 }
 
 /* An empty PATH keeps any manager's commands out of reach. */
