@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <malloc.h>
+#include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -67,6 +68,39 @@ void strv_clear(char ***list)
         free(*item);
     free(*list);
     *list = NULL;
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+static void leave_text(void *text)
+{
+    (void)text;
+}
+
+static bool is_first_sight(void **seen, const char *text)
+{
+    if (tfind(text, seen, compare_texts))
+        return false;
+    if (!tsearch(text, seen, compare_texts))
+        abort();
+    return true;
+}
+
+char **strv_without(char *const *list, char *const *others)
+{
+    char **rest = NULL;
+    void *seen = NULL;
+
+    for (; others && *others; others++)
+        is_first_sight(&seen, *others);
+    for (size_t count = 0; list && *list; list++)
+        if (is_first_sight(&seen, *list))
+            append(&rest, count++, xstrdup(*list));
+    tdestroy(seen, leave_text);
+    return rest;
 }
 
 char *strv_join(char *const *list, const char *separator)

@@ -21,6 +21,9 @@ void strv_extend(char ***list, char *const *more);
 char **strv_copy(char *const *list);
 void strv_clear(char ***list);
 
+/* The items of LIST that are not among OTHERS, each once and in their order. */
+char **strv_without(char *const *list, char *const *others);
+
 char *strv_join(char *const *list, const char *separator);
 
 /* Cuts TEXT at any of the SEPARATORS, leaving out empty pieces. TEXT may be NULL. */

@@ -122,11 +122,23 @@ static void an_environment_agrees_with_a_table(void **state)
     }
 }
 
+static void difference_keeps_order_and_drops_repeats(void **state)
+{
+    (void)state;
+    AUTO_STRV char **rest = strv_without(STRV("c", "a", "x", "c", "b"), STRV("x", "y", "x"));
+    AUTO_FREE char *text = strv_join(rest, " ");
+
+    assert_string_equal(text, "c a b");
+    assert_null(strv_without(NULL, rest));
+    assert_null(strv_without(rest, rest));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(null_is_the_empty_list),
         cmocka_unit_test(building),
+        cmocka_unit_test(difference_keeps_order_and_drops_repeats),
         cmocka_unit_test(words),
         cmocka_unit_test(escaped_words_survive_a_round_trip),
         cmocka_unit_test(environments),
