@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -93,6 +94,18 @@ bool file_unchanged(const struct stat *before, const struct stat *after)
     return before->st_dev == after->st_dev && before->st_ino == after->st_ino &&
            before->st_size == after->st_size && before->st_mtim.tv_sec == after->st_mtim.tv_sec &&
            before->st_mtim.tv_nsec == after->st_mtim.tv_nsec;
+}
+
+int file_in_memory(const char *text, char **path)
+{
+    int fd = memfd_create("cti-text", MFD_CLOEXEC);
+
+    if (fd < 0 || file_write_all(fd, text, strlen(text)) < 0) {
+        close_descriptor(&fd);
+        return failure("cannot make a file in memory: %m");
+    }
+    *path = xformat("/proc/%d/fd/%d", getpid(), fd);
+    return fd;
 }
 
 char *path_from(const char *directory, const char *path)

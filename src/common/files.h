@@ -19,6 +19,10 @@ int file_write_all(int fd, const void *data, size_t size);
 /* Makes PATH appear whole, or stay as it was. */
 int file_replace(const char *path, const void *data, size_t size, mode_t mode);
 
+/* Puts TEXT in a file in memory, for a command that takes a file's name. Returns a descriptor, and
+ * in *PATH a name that this user's programs can open for as long as that stays open. */
+int file_in_memory(const char *text, char **path);
+
 /* Removes whatever is at PATH, following no link. */
 void file_remove_tree(const char *path);
 

@@ -1,8 +1,6 @@
 #include "frontend/agent/daemons.h"
 
-#include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/command.h"
@@ -91,15 +89,11 @@ int daemons_start(struct job *job, char *const *runner, char *const *env, const 
 
 char *daemons_list_file(struct job *job, char *const *names)
 {
-    AUTO_FREE char *text = strv_join(names, "\n");
-    int fd = *APPEND(job->list_files, job->list_file_count) =
-        memfd_create("cti-nodes", MFD_CLOEXEC);
+    AUTO_FREE char *lines = strv_join(names, "\n"), *text = xformat("%s\n", lines);
+    char *path = NULL;
 
-    if (fd < 0 || dprintf(fd, "%s\n", text) < 0) {
-        error_set("cannot write the list of nodes: %m");
-        return NULL;
-    }
-    return xformat("/proc/%d/fd/%d", getpid(), fd);
+    *APPEND(job->list_files, job->list_file_count) = file_in_memory(text, &path);
+    return path;
 }
 
 static bool wants_daemon(const struct daemon_start *start)

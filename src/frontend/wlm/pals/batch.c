@@ -1,7 +1,6 @@
 /* PBS scripts whose first application is held. PALS's own barrier is left unarmed. */
 #include <ctype.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/files.h"
@@ -97,16 +96,13 @@ static char *run_qsub(const struct submission *submission, const char *script,
     AUTO_FREE char *name = name_directive(script);
     AUTO_FREE char *wrapper = preamble ? batch_script_wrap(script, name, preamble) : NULL;
     AUTO_STRV char **argv = strv_copy(STRV("qsub")), **env = context_own_env(context);
-    AUTO_CLOSE int file = memfd_create("cti-script", MFD_CLOEXEC);
+    AUTO_FREE char *path = NULL;
+    AUTO_CLOSE int file = wrapper ? file_in_memory(wrapper, &path) : -1;
 
-    if (!wrapper)
+    if (file < 0)
         return NULL;
-    if (file_write_all(file, wrapper, strlen(wrapper)) < 0) {
-        error_set("cannot write a script for qsub: %m");
-        return NULL;
-    }
     strv_extend(&argv, arguments);
-    strv_addf(&argv, "/proc/%d/fd/%d", getpid(), file);
+    strv_add(&argv, path);
     struct command *command = command_start(argv, env, context->directory);
     if (command)
         command_feed(command, NULL, 0);
