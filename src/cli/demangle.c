@@ -3,16 +3,11 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "common/memory.h"
+#include "common/strv.h"
 
 /* From libiberty, whose header clashes with common/memory.h. With no options it leaves out the
  * types of parameters and results. */
 char *cplus_demangle_v3(const char *mangled, int options);
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 static void cut_at(char *name, const char *mark)
 {

@@ -7,6 +7,7 @@
 
 #include "cli/demangle.h"
 #include "cli/shared/module.h"
+#include "common/strv.h"
 
 enum {
     NAMING_SECONDS = 120 /* a large program's debug information, on a slow file system */
@@ -26,8 +27,8 @@ static bool is_c_library(const json_t *frame)
 {
     const char *name = basename(text_or(frame, "module", ""));
 
-    return strncmp(name, "libc.so", 7) == 0 || strncmp(name, "libc-2.", 7) == 0 ||
-           strncmp(name, "ld-linux", 8) == 0 || strncmp(name, "libpthread", 10) == 0;
+    return starts_with(name, "libc.so") || starts_with(name, "libc-2.") ||
+           starts_with(name, "ld-linux") || starts_with(name, "libpthread");
 }
 
 static json_t *member_or_new(json_t *object, const char *key)
@@ -156,7 +157,7 @@ static void drop_start_up(json_t *frames)
         const json_t *frame = json_array_get(frames, i);
         const char *name = text_or(frame, "function", "");
         bool follows = keep == i + 1 && keep < count;
-        if (strncmp(name, "__libc_start_", 13) == 0 ||
+        if (starts_with(name, "__libc_start_") ||
             (strcmp(name, "start_thread") == 0 && is_c_library(frame)) ||
             (follows && !*name && is_c_library(frame)))
             keep = i;
@@ -167,11 +168,11 @@ static void drop_start_up(json_t *frames)
 
 static bool is_communication_call(const char *name)
 {
-    if (strncmp(name, "MPI_", 4) == 0)
+    if (starts_with(name, "MPI_"))
         return isupper((unsigned char)name[4]) && !isupper((unsigned char)name[5]);
-    if (strncmp(name, "nccl", 4) == 0)
+    if (starts_with(name, "nccl"))
         return isupper((unsigned char)name[4]);
-    return strncmp(name, "gloo::", 6) == 0;
+    return starts_with(name, "gloo::");
 }
 
 /* Where MPI, NCCL or Gloo is linked into other code, only its names give it away. */

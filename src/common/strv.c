@@ -7,6 +7,11 @@
 #include <stdio.h>
 #include <string.h>
 
+bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 size_t strv_count(char *const *list)
 {
     size_t count = 0;

@@ -13,6 +13,8 @@
 /* A literal list, for passing as an argument. */
 #define STRV(...) ((char *const *)(const char *const[]){__VA_ARGS__, NULL})
 
+bool starts_with(const char *text, const char *prefix);
+
 size_t strv_count(char *const *list);
 bool strv_contains(char *const *list, const char *text);
 void strv_add(char ***list, const char *text);

@@ -24,7 +24,7 @@ static const char *slurm_nodes(char *const *words, size_t relay, char *const *en
     static const char OPTION[] = "--nodelist=";
 
     for (size_t i = 1; i < relay; i++) {
-        if (strncmp(words[i], OPTION, strlen(OPTION)) == 0)
+        if (starts_with(words[i], OPTION))
             return words[i] + strlen(OPTION);
         if (strcmp(words[i], "--nodelist") == 0)
             return words[i + 1];

@@ -11,6 +11,7 @@
 #include "cli/gdb/show.h"
 #include "cli/output.h"
 #include "cli/shared/clock.h"
+#include "common/strv.h"
 
 enum {
     LAUNCHER_LAG_SECONDS = 3,
@@ -84,11 +85,6 @@ void debugging_release(struct debugging *debugging)
     debugging->held = false;
 }
 
-static bool is_word(const char *text, const char *word)
-{
-    return strncmp(text, word, strlen(word)) == 0;
-}
-
 static void take_notice(struct debugging *debugging, const cti_reply_t *notice)
 {
     AUTO_RANGESET struct rangeset ranks = {0};
@@ -102,22 +98,22 @@ static void take_notice(struct debugging *debugging, const cti_reply_t *notice)
     if (breakpoints > debugging->breakpoints)
         debugging->breakpoints = (int)breakpoints;
 
-    if (is_word(word, GDB_ENDED)) {
+    if (starts_with(word, GDB_ENDED)) {
         mark_gone(debugging, &ranks, &debugging->ended, rest);
-    } else if (is_word(word, GDB_DETACHED)) {
+    } else if (starts_with(word, GDB_DETACHED)) {
         mark_gone(debugging, &ranks, &debugging->detached, rest);
-    } else if (is_word(word, GDB_LOST)) {
+    } else if (starts_with(word, GDB_LOST)) {
         debugging_lose(debugging, &ranks, rest);
-    } else if (is_word(word, GDB_RUNNING) || is_word(word, GDB_TALKING)) {
+    } else if (starts_with(word, GDB_RUNNING) || starts_with(word, GDB_TALKING)) {
         rangeset_subtract(&debugging->busy, &ranks);
         rangeset_unite(&debugging->running, &ranks);
         debugging_release(debugging);
     } else {
         mark_stopped(debugging, &ranks);
-        debugging->refused |= is_word(word, GDB_FAILED);
+        debugging->refused |= starts_with(word, GDB_FAILED);
     }
     rangeset_intersect(&ranks, &debugging->live);
-    if (debugging->records || !is_word(word, GDB_RUNNING)) {
+    if (debugging->records || !starts_with(word, GDB_RUNNING)) {
         note_news(debugging);
         rangeset_unite(&debugging->unread, &ranks);
     }

@@ -36,7 +36,7 @@ struct search {
 
 static bool belongs_to_glibc(const char *name)
 {
-    return strncmp(name, "ld-linux", strlen("ld-linux")) == 0 ||
+    return starts_with(name, "ld-linux") ||
            strv_contains(STRV("libc.so.6", "libm.so.6", "libmvec.so.1", "libpthread.so.0",
                               "libdl.so.2", "librt.so.1", "libutil.so.1", "libresolv.so.2",
                               "libanl.so.1", "libnsl.so.1", "libthread_db.so.1",
@@ -88,7 +88,7 @@ static char *find_lib(const struct search *search)
     for (size_t at = 0; (path = loader_cache_next(&search->cache, "libc.so.6", &at));) {
         AUTO(elf_file_close) struct elf_file file;
         if (elf_file_open(&file, path) == 0 && fits(search, &file))
-            return directory_of(path + (strncmp(path, "/usr/", 5) == 0 ? 5 : 1));
+            return directory_of(path + (starts_with(path, "/usr/") ? 5 : 1));
     }
     return xstrdup(search->class == ELFCLASS64 ? "lib64" : "lib");
 }
@@ -100,7 +100,7 @@ static size_t token_length(const char *text, const char *name)
         return 0;
     bool braced = text[1] == '{';
     size_t end = 1 + braced + strlen(name);
-    if (strncmp(text + 1 + braced, name, strlen(name)) != 0)
+    if (!starts_with(text + 1 + braced, name))
         return 0;
     if (braced)
         return text[end] == '}' ? end + 1 : 0;
@@ -153,8 +153,8 @@ static struct object *load_from(struct search *search, const struct object *owne
 
 static bool in_system_directory(const struct search *search, const char *path)
 {
-    path += strncmp(path, "/usr/", 5) == 0 ? 5 : 1;
-    return strncmp(path, "lib/", 4) == 0 || strncmp(path, search->lib, strlen(search->lib)) == 0;
+    path += starts_with(path, "/usr/") ? 5 : 1;
+    return starts_with(path, "lib/") || starts_with(path, search->lib);
 }
 
 static struct object *load_from_system(struct search *search, const struct object *requester,

@@ -175,7 +175,7 @@ char *wlm_resolve(const struct wlm **wlm, const char *job, const struct context 
 {
     AUTO(job_list_clear) struct job_list list = {0};
 
-    if (strncmp(job, "pid:", strlen("pid:")) == 0)
+    if (starts_with(job, "pid:"))
         return resolve_launcher(wlm, job + strlen("pid:"), context);
     if (!*job) {
         char *id =

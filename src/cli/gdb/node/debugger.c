@@ -24,6 +24,7 @@
 #include "common/files.h"
 #include "common/proc.h"
 #include "common/spawn.h"
+#include "common/strv.h"
 #include "cti.h"
 
 #define END_TOKEN "000000" /* followed by the serial number */
@@ -350,7 +351,7 @@ static void on_stopped(struct debugger *debugger, const struct mi_value *stop)
     const char *signal = mi_text(stop, "signal-name"), *reason = mi_text(stop, "reason");
 
     debugger->running = false;
-    if (reason && strncmp(reason, "exited", strlen("exited")) == 0)
+    if (reason && starts_with(reason, "exited"))
         debugger->fate = GDB_ENDED;
     if (!signal || strcmp(signal, "SIGSTOP") != 0)
         return;
@@ -425,7 +426,7 @@ static void on_line(struct debugger *debugger, const char *line, size_t size)
     enum purpose purpose = current_purpose(debugger);
 
     mi_parse(&record, line, size);
-    if (record.token && strncmp(record.token, END_TOKEN, strlen(END_TOKEN)) == 0) {
+    if (record.token && starts_with(record.token, END_TOKEN)) {
         if (strtoul(record.token, NULL, 10) == debugger->serial && !STAILQ_EMPTY(&debugger->orders))
             finish_order(debugger);
         return;

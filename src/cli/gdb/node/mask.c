@@ -7,6 +7,7 @@
 
 #include "cli/gdb/protocol.h"
 #include "common/proc.h"
+#include "common/strv.h"
 #include "common/wire.h"
 
 struct region {
@@ -80,7 +81,7 @@ static void squeeze_spaces(struct writer *out, size_t from)
 static void mask_line(struct writer *out, struct subject *subject, const char *line, size_t length)
 {
     static const char heading[] = "  Id   Target Id ";
-    bool has_ids = strncmp(line, heading, strlen(heading)) == 0;
+    bool has_ids = starts_with(line, heading);
     size_t start = out->size;
 
     for (const char *at = line; at < line + length;) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/shared/clock.h"
+#include "common/strv.h"
 #include "cti.h"
 
 enum {
@@ -64,7 +65,7 @@ static bool is_chatter(const char *text)
                                          "Using host libthread_db "};
 
     for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (strncmp(text, starts[i], strlen(starts[i])) == 0)
+        if (starts_with(text, starts[i]))
             return true;
     return false;
 }

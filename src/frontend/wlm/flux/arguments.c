@@ -25,7 +25,7 @@ static size_t end_of_rules(char *const *words)
     size_t end = 0;
 
     for (size_t at = 0; words[at] && words[at][0] == '-' && strcmp(words[at], "--") != 0;) {
-        bool is_rule = strncmp(words[at], "--env", strlen("--env")) == 0;
+        bool is_rule = starts_with(words[at], "--env");
         at += takes_next_word(words[at]) && words[at + 1] ? 2 : 1;
         if (is_rule)
             end = at;

@@ -54,7 +54,7 @@ static void choose_remote_shell(struct flux_instance *instance, const struct con
 {
     const char *uri = env_value(instance->env, FLUX_URI_VARIABLE);
 
-    if (!uri || strncmp(uri, REMOTE, strlen(REMOTE)) != 0 || env_value(instance->env, "FLUX_SSH"))
+    if (!uri || !starts_with(uri, REMOTE) || env_value(instance->env, "FLUX_SSH"))
         return;
     AUTO_STRV char **ssh = ssh_command(STRV("ssh", "-oConnectTimeout=10"), context);
     AUTO_FREE char *line = shell_line(ssh), *program = installed_path("cti-flux-ssh");
@@ -74,7 +74,7 @@ int flux_instance_open(struct flux_instance *instance, const struct context *con
 void flux_instance_enter(struct flux_instance *instance, const char *uri,
                          const struct context *context)
 {
-    const char *host = strncmp(uri, REMOTE, strlen(REMOTE)) == 0 ? uri + strlen(REMOTE) : "";
+    const char *host = starts_with(uri, REMOTE) ? uri + strlen(REMOTE) : "";
     const char *socket = strchrnul(host, '/');
     AUTO_FREE char *name = xstrndup(host, (size_t)(socket - host));
     AUTO_FREE char *nearest = *socket && hostlist_same_host(name, own_host_name())

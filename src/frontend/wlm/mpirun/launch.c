@@ -27,7 +27,7 @@ static char **added_variables(const struct job *job, const struct launch *launch
 
     for (char **entry = launch->env; *entry; entry++)
         if (!strv_contains(job->context.env, *entry) && shell_can_set(*entry) &&
-            strncmp(*entry, "PWD=", strlen("PWD=")) != 0)
+            !starts_with(*entry, "PWD="))
             strv_add(&added, *entry);
     return added;
 }

@@ -175,7 +175,7 @@ static enum ssh_outcome greet(struct login *login)
 
     if (FINISH(login, libssh2_session_handshake(login->session, login->socket)) < 0) {
         const char *banner = libssh2_session_banner_get(login->session);
-        bool spoke = banner && strncmp(banner, "SSH-", strlen("SSH-")) == 0;
+        bool spoke = banner && starts_with(banner, "SSH-");
         return report(login, spoke ? SSH_UNKNOWN_KEY : SSH_BUSY, "agree on keys");
     }
     const char *key = libssh2_session_hostkey(login->session, &size, &sent);

@@ -70,8 +70,8 @@ static char *resolve(const char *path, const struct context *context)
 {
     const char *home = env_value(context->env, "HOME");
 
-    return home && strncmp(path, "~/", 2) == 0 ? xformat("%s%s", home, path + 1)
-                                               : path_from(context->directory, path);
+    return home && starts_with(path, "~/") ? xformat("%s%s", home, path + 1)
+                                           : path_from(context->directory, path);
 }
 
 static void add_paths(char ***list, const char *text, const char *separators,
@@ -153,7 +153,7 @@ static const char *add_hop(char ***command, char *hop)
     char *bracket = *host == '[' ? strchr(host, ']') : NULL;
     char *colon = strchr(bracket ? bracket : host, ':');
 
-    if (strncmp(hop, "ssh://", strlen("ssh://")) == 0)
+    if (starts_with(hop, "ssh://"))
         return hop;
     if (at)
         strv_addf(command, "-l%.*s", (int)(at - hop), hop);
@@ -191,9 +191,9 @@ static char **with_strict_jumps(char *const *command, const char *jumps, int dep
     char *comma = strrchr(earlier, ',');
 
     for (char *const *word = command + 1; *word; word++) {
-        if (strncmp(*word, "-F", 2) == 0)
+        if (starts_with(*word, "-F"))
             strv_addf(&hop, "-F%s", (*word)[2] || !word[1] ? *word + 2 : word[1]);
-        if (strncmp(*word, "-J", 2) != 0)
+        if (!starts_with(*word, "-J"))
             strv_add(&rest, *word);
         else if (!(*word)[2] && word[1])
             word++;

@@ -17,8 +17,7 @@ static bool takes_value(const char *word, bool aprun)
 {
     const char *name = word + strspn(word, "-");
 
-    if (!*name || strchr(name, '=') || strncmp(name, "no-", 3) == 0 ||
-        strv_contains(STRV(FLAGS), name))
+    if (!*name || strchr(name, '=') || starts_with(name, "no-") || strv_contains(STRV(FLAGS), name))
         return false;
     /* A short one may have its number joined to it. */
     if (name == word + 1 && name[1] && !name[1 + strspn(name + 1, "0123456789")])
@@ -91,7 +90,7 @@ void pals_line_preload(struct pals_line *line, const char *preload)
         for (char **word = line->parts[i].options; word && *word; word++) {
             const char *value =
                 **word == '-' && strchr(*word, '=') ? strchr(*word, '=') + 1 : *word;
-            if (strncmp(value, START, strlen(START)) == 0)
+            if (starts_with(value, START))
                 theirs = value + strlen(START);
         }
         AUTO_FREE char *both = xformat("%s%s%s", preload, *theirs ? ":" : "", theirs);

@@ -58,7 +58,7 @@ static const char SHORT_FLAGS[] = "EhHlOQsuvVXZ", SHORT_OPTIONAL[] = "IkK";
 static bool names_option(const char *word, const char *name)
 {
     size_t length = strcspn(word, "=");
-    return strncmp(word, "--", 2) == 0 && length > 4 && strncmp(word + 2, name, length - 2) == 0;
+    return starts_with(word, "--") && length > 4 && strncmp(word + 2, name, length - 2) == 0;
 }
 
 static bool takes_next_word(const char *word)
@@ -115,7 +115,7 @@ static char *export_option(const char *theirs, const char *preload, bool gated)
     AUTO_STRV char **preloads = strv_copy(STRV(preload));
 
     for (char **item = items; item && *item && strcasecmp(*item, "NONE") != 0; item++) {
-        if (strncmp(*item, PRELOAD, strlen(PRELOAD)) == 0)
+        if (starts_with(*item, PRELOAD))
             strv_add(&preloads, *item + strlen(PRELOAD));
         else
             strv_add(&kept, *item);
