@@ -67,22 +67,15 @@ static void add_host(struct search *search, const char *host)
     node->asked_for = true;
 }
 
-static bool has_come_from(const struct tree *tree, const char *address)
-{
-    for (size_t i = 0; i < tree->numbered_count; i++)
-        if (strcmp(tree->numbered[i]->address, address) == 0)
-            return true;
-    return false;
-}
-
 /* The last resort, since a host's address may lead to a name that the user's ssh does not know. */
 static int add_callers(struct search *search)
 {
-    AUTO_STRV char **hosts = NULL;
+    const struct tree *tree = search->job->tree;
+    AUTO_FREE char **reached = xcalloc(tree->numbered_count + 1, sizeof *reached);
 
-    for (char **caller = search->callers; caller && *caller; caller++)
-        if (!has_come_from(search->job->tree, *caller))
-            strv_add(&hosts, *caller);
+    for (size_t i = 0; i < tree->numbered_count; i++)
+        reached[i] = tree->numbered[i]->address;
+    AUTO_STRV char **hosts = strv_without(search->callers, reached);
     if (hosts && task_offload(name_hosts, hosts) < 0)
         return -1;
     for (char **host = hosts; host && *host; host++)

@@ -108,14 +108,10 @@ char **pbs_hosts(const char *text)
 {
     AUTO_FREE char *value = pbs_attribute(text, "exec_host");
     AUTO_STRV char **chunks = strv_split(value, "+");
-    char **hosts = NULL;
 
-    for (char **chunk = chunks; chunk && *chunk; chunk++) {
+    for (char **chunk = chunks; chunk && *chunk; chunk++)
         *strchrnul(*chunk, '/') = 0;
-        if (!strv_contains(hosts, *chunk))
-            strv_add(&hosts, *chunk);
-    }
-    return hosts;
+    return strv_without(chunks, NULL);
 }
 
 double pbs_seconds(const char *text, const char *name, double fallback)
