@@ -2,11 +2,16 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include <cmocka.h>
 
+#include "common/files.h"
+#include "common/hostlist.h"
 #include "common/strv.h"
+#include "common/task.h"
 #include "frontend/wlm/pals/arguments.h"
+#include "frontend/wlm/pals/pals.h"
 #include "frontend/wlm/pals/status.h"
 
 static void assert_becomes(const char *given, bool aprun, const char *wanted)
@@ -84,12 +89,39 @@ static void pbs_attributes_are_read(void **state)
     assert_true(pbs_same_job("12", "12.pbs") && !pbs_same_job("12", "123.pbs"));
 }
 
+static void sweep_many_hosts(void *directory)
+{
+    AUTO_FREE char *path = xformat("PATH=%s:/usr/bin:/bin", (char *)directory);
+    AUTO_STRV char **hosts = NULL;
+
+    hostlist_expand(&hosts, "x1000c0s0b0n[00001-10000].hsn.test");
+    pals_remove(hosts, STRV("/absent"), STRV(path));
+}
+
+/* Their names are more than the 128 KiB that Linux allows one argument. */
+static void ten_thousand_hosts_reach_the_launcher(void **state)
+{
+    (void)state;
+    static const char SCRIPT[] = "#!/bin/sh\ngrep -c hsn \"$2\" >\"$0.count\"\n";
+    char directory[] = "/tmp/pals.XXXXXX";
+
+    assert_non_null(mkdtemp(directory));
+    AUTO_FREE char *launcher = path_from(directory, "mpiexec");
+    AUTO_FREE char *result = path_from(directory, "mpiexec.count");
+    assert_int_equal(file_replace(launcher, SCRIPT, strlen(SCRIPT), S_IRWXU), 0);
+    loop_run(sweep_many_hosts, directory);
+    AUTO_FREE char *count = file_read(result, NULL);
+    file_remove_tree(directory);
+    assert_string_equal(count ? count : "", "10000\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(preload_goes_after_each_programs_options),
         cmocka_unit_test(applications_are_read),
         cmocka_unit_test(rows_are_read),
+        cmocka_unit_test(ten_thousand_hosts_reach_the_launcher),
         cmocka_unit_test(pbs_attributes_are_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

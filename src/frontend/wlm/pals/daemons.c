@@ -2,6 +2,7 @@
  * so only a daemon's own connection shows that it runs. */
 #include <string.h>
 
+#include "common/files.h"
 #include "common/log.h"
 #include "common/strv.h"
 #include "common/task.h"
@@ -24,14 +25,16 @@ static int start_from_spool(struct job *job, const char *daemon)
 {
     const struct pals_job *pals = pals_job_of(job);
     /* palscp skips the first node unless that leads the list. */
-    AUTO_STRV char **absent = strv_copy(STRV(pals->host));
+    AUTO_FREE char **absent = xcalloc(job->tree->node_count + 1, sizeof *absent);
 
-    for (size_t i = 1; i < job->tree->node_count; i++)
-        if (job->tree->nodes[i]->number == NO_NODE)
-            strv_add(&absent, job->tree->nodes[i]->name);
-    AUTO_FREE char *list = strv_join(absent, ",");
+    for (size_t i = 0, count = 0; i < job->tree->node_count; i++)
+        if (i == 0 || job->tree->nodes[i]->number == NO_NODE)
+            absent[count++] = job->tree->nodes[i]->name;
+    AUTO_FREE char *list = daemons_list_file(job, absent);
+    if (!list)
+        return -1;
     AUTO_FREE char *output = command_run(
-        STRV("palscp", "-L", list, "-f", daemon, "-d", job->directory_name, job->id), job->own_env);
+        STRV("palscp", "-l", list, "-f", daemon, "-d", job->directory_name, job->id), job->own_env);
     if (tree_is_whole(job->tree))
         return 0;
     if (!output)
@@ -66,16 +69,19 @@ int pals_start_daemons(struct job *job)
 
 void pals_remove(char *const *hosts, char *const *paths, char *const *own_env)
 {
-    AUTO_FREE char *list = strv_join(hosts, ","), *count = xformat("%zu", strv_count(hosts));
-    AUTO_STRV char **env = strv_copy(own_env);
-    AUTO_STRV char **argv = strv_copy(STRV("mpiexec", "--hosts", list, "-n", count, "--ppn", "1",
-                                           "--no-vni", "/bin/sh", "-c", REMOVE, "sh"));
-
     if (!strv_count(hosts) || !strv_count(paths))
         return;
+    AUTO_FREE char *lines = strv_join(hosts, "\n"), *text = xformat("%s\n", lines), *list = NULL;
+    AUTO_FREE char *count = xformat("%zu", strv_count(hosts));
+    AUTO_CLOSE int file = file_in_memory(text, &list);
+    AUTO_STRV char **env = strv_copy(own_env);
+    AUTO_STRV char **argv =
+        strv_copy(STRV("mpiexec", "--hostfile", list ? list : "", "-n", count, "--ppn", "1",
+                       "--no-vni", "/bin/sh", "-c", REMOVE, "sh"));
+
     strv_extend(&argv, paths);
     pals_plain_launch(&env);
-    AUTO_FREE char *output = command_run(argv, env);
+    AUTO_FREE char *output = file < 0 ? NULL : command_run(argv, env);
     if (!output)
         log_debug("cannot sweep the nodes: %s", error_text());
 }
