@@ -9,7 +9,8 @@
 #include "frontend/agent/daemons.h"
 #include "frontend/wlm/pals/pals.h"
 
-/* After this, absent nodes are sent a copy of the daemon. Those that were only slow ignore it. */
+/* When none has come for this long, absent nodes are sent a copy of the daemon. Those that were
+ * only slow ignore it. */
 static const double COPY_AFTER_SECONDS = 0.5;
 
 /* $0 is the installed daemon. The spool may forbid execution, so its copy is only read. */
@@ -61,10 +62,13 @@ int pals_start_daemons(struct job *job)
             job, STRV("palscmd", "-n", pals->host, job->id, "/bin/sh", "-c", FROM_PREFIX, daemon),
             job->own_env, "") < 0)
         return -1;
-    if (AWAIT(tree->numbered_count == tree->node_count || job_has_ended(job),
-              now() + (unseen ? 0 : COPY_AFTER_SECONDS)))
-        return 0;
-    return start_from_spool(job, daemon);
+    while (tree->numbered_count < tree->node_count && !job_has_ended(job)) {
+        size_t come = tree->numbered_count;
+        if (unseen ||
+            !AWAIT(tree->numbered_count > come || job_has_ended(job), now() + COPY_AFTER_SECONDS))
+            return start_from_spool(job, daemon);
+    }
+    return 0;
 }
 
 void pals_remove(char *const *hosts, char *const *paths, char *const *own_env)
