@@ -123,6 +123,12 @@ static int dial(struct login *login)
     return failure("cannot connect to port %s: %s", login->settings->port, strerror(cause));
 }
 
+/* A cluster's file has a line for each node, and is read for each. libssh2 knows no wildcards. */
+static bool may_concern(const char *line, const char *name)
+{
+    return *line != '@' && (strstr(line, name) || strstr(line, "|1|"));
+}
+
 /* Line by line, since libssh2 gives up on a file at the first that it does not understand. */
 static int read_known_hosts(struct login *login)
 {
@@ -131,7 +137,7 @@ static int read_known_hosts(struct login *login)
         if (text && strstr(text, "@revoked"))
             return failure("%s revokes host keys, which libssh2 does not heed", *path);
         for (char *rest = text, *line; (line = strsep(&rest, "\r\n"));)
-            if (*line && *line != '@')
+            if (may_concern(line, login->settings->key_name))
                 libssh2_knownhost_readline(login->known, line, strlen(line),
                                            LIBSSH2_KNOWNHOST_FILE_OPENSSH);
     }
