@@ -57,10 +57,13 @@ static bool same_step(const struct slurm_queue *queue, const struct slurm_step *
     return first && second && first->leader == second->leader && a->step == b->step;
 }
 
+/* STEP must have its allocation. Only those of a heterogeneous job have several parts. */
 static const struct slurm_step *first_part(const struct slurm_queue *queue,
                                            const struct slurm_step *step)
 {
-    const struct slurm_step *first = queue->steps;
+    const struct slurm_step *first =
+        slurm_allocation_of(queue, step->job)->group < 0 ? step : queue->steps;
+
     while (first < step && !same_step(queue, first, step))
         first++;
     return first;

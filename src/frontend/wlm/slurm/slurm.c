@@ -113,7 +113,8 @@ static int list(struct job_list *jobs, const struct context *context)
                                  : xformat("%u.%u", allocation->leader, step->step);
         if (!strv_contains(seen, id))
             job_list_add(jobs, &slurm_wlm, id, step->name);
-        strv_add(&seen, id);
+        if (allocation->group >= 0)
+            strv_add(&seen, id);
     }
     return 0;
 }
