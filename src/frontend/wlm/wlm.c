@@ -42,10 +42,14 @@ static const struct wlm *wlm_named(const char *given)
     return NULL;
 }
 
+char *wlm_find_program(const char *name, const struct context *context)
+{
+    return path_search(name, env_get(context->env, "PATH"), context->directory, X_OK);
+}
+
 const struct wlm *wlm_of_command(char *const *command, const struct context *context, int *status)
 {
-    AUTO_FREE char *path =
-        path_search(command[0], env_get(context->env, "PATH"), context->directory, X_OK);
+    AUTO_FREE char *path = wlm_find_program(command[0], context);
 
     if (!path) {
         *status = errno == ENOENT ? 127 : 126;

@@ -81,6 +81,9 @@ const struct wlm *wlm_of_type(cti_wlm_type_t type);
  */
 const struct wlm *wlm_of_command(char *const *command, const struct context *context, int *status);
 
+/* The path of a program on the tool's PATH. */
+char *wlm_find_program(const char *name, const struct context *context);
+
 char *wlm_job_of_launcher(const struct wlm *wlm, const char *host, pid_t pid,
                           const struct context *context);
 

@@ -35,10 +35,9 @@ char *flux_program(const struct context *context)
     const char *prefix = env_value(context->env, "FLUX_INSTALL_DIR");
     const char *given = prefix ? prefix : env_value(context->env, "LIBFLUX_PATH");
     AUTO_FREE char *path = given ? path_from(context->directory, given) : NULL;
-    char *program =
-        prefix ? program_under(path)
-        : path ? program_beside(path)
-               : path_search("flux", env_get(context->env, "PATH"), context->directory, X_OK);
+    char *program = prefix ? program_under(path)
+                    : path ? program_beside(path)
+                           : wlm_find_program("flux", context);
 
     if (!program && given)
         error_set("%s is %s, but that installation has no bin/flux",

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/files.h"
 #include "common/hostlist.h"
 #include "common/strv.h"
 #include "daemon/gate/relay.h"
@@ -49,15 +48,10 @@ char *mpirun_split_id(const char *id, pid_t *pid)
     return xstrndup(id, (size_t)(colon - id));
 }
 
-static char *find_program(const char *name, const struct context *context)
-{
-    return path_search(name, env_get(context->env, "PATH"), context->directory, X_OK);
-}
-
 static char *launcher_on_path(const struct context *context)
 {
-    char *path = find_program("mpirun", context);
-    return path ? path : find_program("mpiexec", context);
+    char *path = wlm_find_program("mpirun", context);
+    return path ? path : wlm_find_program("mpiexec", context);
 }
 
 static char *detect(const struct context *context)
@@ -70,7 +64,7 @@ static char *detect(const struct context *context)
 static bool owns_launcher(const char *path, const struct context *context)
 {
     const char *given = env_value(context->env, CTI_LAUNCHER_NAME_ENV_VAR);
-    AUTO_FREE char *named = given ? find_program(given, context) : NULL;
+    AUTO_FREE char *named = given ? wlm_find_program(given, context) : NULL;
     AUTO_FREE char *real = realpath(path, NULL);
 
     return (program_may_be_mpirun(path) || (real && program_may_be_mpirun(real)) ||

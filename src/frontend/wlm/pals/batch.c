@@ -25,8 +25,7 @@ static char *number_of(const char *id)
 static char *carry_commands(const struct context *context)
 {
     static const char PATH_MARK[] = "the gate's path";
-    AUTO_FREE char *launcher =
-        path_search("mpiexec", env_get(context->env, "PATH"), context->directory, X_OK);
+    AUTO_FREE char *launcher = wlm_find_program("mpiexec", context);
     AUTO_STRV char **command = launcher ? gate_copy_command(PATH_MARK) : NULL, **words = NULL;
 
     if (!command)

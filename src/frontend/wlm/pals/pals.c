@@ -3,7 +3,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/files.h"
 #include "common/strv.h"
 #include "common/task.h"
 
@@ -11,8 +10,7 @@
 static char *detect(const struct context *context)
 {
     static char *confirmed;
-    AUTO_FREE char *palstat =
-        path_search("palstat", env_get(context->env, "PATH"), context->directory, X_OK);
+    AUTO_FREE char *palstat = wlm_find_program("palstat", context);
 
     if (palstat && (!confirmed || strcmp(confirmed, palstat) != 0)) {
         AUTO_FREE char *version = pals_run(palstat, NULL, STRV("--version"), context);

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/files.h"
 #include "common/hostlist.h"
 #include "common/strv.h"
 
@@ -13,8 +12,7 @@ static char *detect(const struct context *context)
     static const char *const VARIABLES[] = {"SLURM_JOB_ID", "SLURM_CONF", "SLURM_CONF_SERVER"};
     static const char *const FILES[] = {"/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf",
                                         "/etc/slurm.conf", "/run/slurm/conf/slurm.conf"};
-    AUTO_FREE char *srun =
-        path_search("srun", env_get(context->env, "PATH"), context->directory, X_OK);
+    AUTO_FREE char *srun = wlm_find_program("srun", context);
     AUTO_FREE char *real = srun ? realpath(srun, NULL) : NULL;
 
     if (!real)
