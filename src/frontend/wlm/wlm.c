@@ -141,28 +141,34 @@ char *wlm_job_of_launcher(const struct wlm *wlm, const char *host, pid_t pid,
     return wlm->job_of_launcher(NULL, &candidates, context);
 }
 
-/* TEXT is N or HOST:N. */
+pid_t wlm_parse_process(const char *text, char **host)
+{
+    const char *colon = strrchr(text, ':');
+    char *end;
+    long pid = strtol(colon ? colon + 1 : text, &end, 10);
+
+    *host = colon ? xstrndup(text, (size_t)(colon - text)) : NULL;
+    return *end || pid <= 0 || pid > INT32_MAX ? 0 : (pid_t)pid;
+}
+
 static char *resolve_launcher(const struct wlm **found, const char *text,
                               const struct context *context)
 {
-    const char *colon = strrchr(text, ':'), *number = colon ? colon + 1 : text;
-    AUTO_FREE char *host = colon ? xstrndup(text, (size_t)(colon - text)) : NULL;
-    AUTO_FREE char *first_failure = NULL;
-    char *end;
-    long pid = strtol(number, &end, 10);
+    AUTO_FREE char *host = NULL, *first_failure = NULL;
+    pid_t pid = wlm_parse_process(text, &host);
 
-    if (end == number || *end || pid <= 0 || pid > INT32_MAX) {
+    if (!pid) {
         error_set("'pid:%s' is not a process; write pid:N or pid:HOST:N", text);
         return NULL;
     }
     if (*found)
-        return wlm_job_of_launcher(*found, host, (pid_t)pid, context);
+        return wlm_job_of_launcher(*found, host, pid, context);
 
     const struct wlm *current = wlm_current(context, NULL);
     FOR_EACH_MANAGER (wlm) {
         if (!current || !is_in_use(*wlm, current, context))
             continue;
-        char *id = wlm_job_of_launcher(*wlm, host, (pid_t)pid, context);
+        char *id = wlm_job_of_launcher(*wlm, host, pid, context);
         if (id) {
             *found = *wlm;
             return id;

@@ -84,6 +84,9 @@ const struct wlm *wlm_of_command(char *const *command, const struct context *con
 /* The path of a program on the tool's PATH. */
 char *wlm_find_program(const char *name, const struct context *context);
 
+/* Reads N or HOST:N. Returns N, or 0 if it is no pid. *HOST is to be freed, and NULL if absent. */
+pid_t wlm_parse_process(const char *text, char **host);
+
 char *wlm_job_of_launcher(const struct wlm *wlm, const char *host, pid_t pid,
                           const struct context *context);
 

@@ -204,10 +204,11 @@ static int reach_launcher(struct search *search, const char *host)
 int mpirun_attach(struct job *job, const char *id, double deadline)
 {
     (void)deadline;
-    AUTO(search_clear) struct search search = {.job = job};
-    AUTO_FREE char *host = mpirun_split_id(id, &search.launcher);
+    AUTO_FREE char *host = NULL;
+    AUTO(search_clear)
+    struct search search = {.job = job, .launcher = wlm_parse_process(id, &host)};
 
-    if (!host)
+    if (!search.launcher || !host || !*host)
         return failure("'%s' is not a job of an mpirun; write its HOST:PID", id);
     job->grows = true;
     mpirun_name_variables(&job->probe);

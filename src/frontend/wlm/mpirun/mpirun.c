@@ -36,18 +36,6 @@ int mpirun_start_in_allocation(struct job *job, const char *number, const char *
     return slurm_start_daemons(job, names, -1);
 }
 
-char *mpirun_split_id(const char *id, pid_t *pid)
-{
-    const char *colon = strrchr(id, ':');
-    char *end = NULL;
-    long number = colon && colon > id ? strtol(colon + 1, &end, 10) : 0;
-
-    if (number <= 0 || number > INT32_MAX || *end)
-        return NULL;
-    *pid = (pid_t)number;
-    return xstrndup(id, (size_t)(colon - id));
-}
-
 static char *launcher_on_path(const struct context *context)
 {
     char *path = wlm_find_program("mpirun", context);
@@ -125,8 +113,8 @@ static int list(struct job_list *jobs, const struct context *context)
 /* Of a launcher on another host nothing is known once the daemons are lost. */
 static bool has_ended(struct job *job)
 {
-    pid_t pid = 0;
-    free(mpirun_split_id(job->id, &pid));
+    AUTO_FREE char *host = NULL;
+    pid_t pid = wlm_parse_process(job->id, &host);
     AUTO_FREE char *program = job->launcher_host ? NULL : proc_executable(pid);
 
     return !job->launcher_host && (!program || !program_may_be_mpirun(program));

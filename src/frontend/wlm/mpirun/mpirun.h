@@ -17,9 +17,6 @@ struct node *mpirun_start_own_daemon(struct job *job, char *const *env);
 /* Starts daemons through Slurm, on those NODES of the job with that NUMBER that have none. */
 int mpirun_start_in_allocation(struct job *job, const char *number, const char *nodes);
 
-/* The host of an id, or NULL if it is none. */
-char *mpirun_split_id(const char *id, pid_t *pid);
-
 /* family.c */
 
 /* Whether the program at PATH says that it is a launcher of Open MPI or MPICH. */

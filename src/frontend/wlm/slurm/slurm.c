@@ -41,11 +41,11 @@ static char *default_launcher(const struct context *context)
 
 static bool is_among(const char *launcher, const char *host, const struct pid_list *pids)
 {
-    const char *colon = strrchr(launcher, ':');
-    AUTO_FREE char *its_host = colon ? xstrndup(launcher, (size_t)(colon - launcher)) : NULL;
+    AUTO_FREE char *its_host = NULL;
+    pid_t pid = wlm_parse_process(launcher, &its_host);
 
     for (size_t i = 0; its_host && i < pids->count; i++)
-        if (pids->pids[i] == strtol(colon + 1, NULL, 10))
+        if (pids->pids[i] == pid)
             return hostlist_same_host(its_host, host ? host : own_host_name());
     return false;
 }
