@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "common/files.h"
 #include "common/strv.h"
 #include "frontend/elf/dynamic.h"
 #include "frontend/elf/loader_cache.h"
@@ -46,11 +47,6 @@ static bool belongs_to_glibc(const char *name)
                          name);
 }
 
-static char *absolute(const struct search *search, const char *path)
-{
-    return *path == '/' ? xstrdup(path) : xformat("%s/%s", search->cwd, path);
-}
-
 static char *directory_of(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -67,7 +63,7 @@ static bool fits(const struct search *search, const struct elf_file *file)
 static struct object *load(struct search *search, const char *path)
 {
     AUTO(elf_file_close) struct elf_file file;
-    AUTO_FREE char *full = absolute(search, path);
+    AUTO_FREE char *full = path_from(search->cwd, path);
 
     if (elf_file_open(&file, full) < 0 || !fits(search, &file) || file.header.e_type != ET_DYN)
         return NULL;
@@ -273,7 +269,7 @@ int elf_dependencies(const char *path, const char *library_path, const char *cwd
 
     struct object *first = search.first;
     AUTO(elf_file_close) struct elf_file file;
-    first->path = absolute(&search, path);
+    first->path = path_from(search.cwd, path);
     if (elf_file_open(&file, first->path) < 0)
         return -1;
     if (!file.elf)
