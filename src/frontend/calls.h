@@ -12,13 +12,13 @@ enum {
     CONTROL_FD = 3
 };
 
-/* Each comment gives the arguments, then the results. */
 /* The status of a failed launch whose launcher has none to give. */
 enum {
     LAUNCH_NOTHING_RAN = -1,
     LAUNCH_MAY_HAVE_RUN = -2
 };
 
+/* Each comment gives the arguments, then the results. */
 enum call_number {
     /* With the context: whether to log, where, whether to stage dependencies, cwd, environment. */
     CALL_WLM,              /* -> type, why */
