@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "cli/ask.h"
@@ -11,6 +10,7 @@
 #include "cli/gdb/show.h"
 #include "cli/output.h"
 #include "cli/shared/clock.h"
+#include "cli/shared/signals.h"
 #include "common/strv.h"
 
 enum {
@@ -189,18 +189,16 @@ bool debugging_listen(struct debugging *debugging, int input, double deadline)
 {
     struct pollfd fds[] = {
         {debugging->notices, POLLIN, 0}, {debugging->signals, POLLIN, 0}, {input, POLLIN, 0}};
-    struct signalfd_siginfo signal;
 
     poll(fds, COUNT_OF(fds), milliseconds_until(deadline));
     if (fds[0].revents)
         take_notices(debugging);
-    if (fds[1].revents && read(debugging->signals, &signal, sizeof signal) == sizeof signal) {
-        if (signal.ssi_signo == SIGINT) {
-            debugging->interrupted = true;
-        } else {
-            debugging->fatal_signal = (int)signal.ssi_signo;
-            debugging->quitting = true;
-        }
+    int signal = fds[1].revents ? take_signal(debugging->signals) : 0;
+    if (signal == SIGINT) {
+        debugging->interrupted = true;
+    } else if (signal) {
+        debugging->fatal_signal = signal;
+        debugging->quitting = true;
     }
     return fds[2].revents;
 }

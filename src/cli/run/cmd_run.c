@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -141,12 +140,6 @@ static int divert_signals(struct run_signals *signals)
     signals->fatal = divert(fatal, COUNT_OF(fatal));
     signals->forwarded = divert(forwarded, COUNT_OF(forwarded));
     return signals->fatal < 0 || signals->forwarded < 0 ? failure("signalfd: %m") : 0;
-}
-
-int take_signal(int fd)
-{
-    struct signalfd_siginfo signal;
-    return read(fd, &signal, sizeof signal) == sizeof signal ? (int)signal.ssi_signo : 0;
 }
 
 void drop_early_signals(const struct run_signals *signals)

@@ -21,9 +21,6 @@ struct run_signals {
     int forwarded; /* those that are meant for its ranks */
 };
 
-/* The number of a signal that has come on either descriptor, or 0. */
-int take_signal(int fd);
-
 /* Ranks that have yet to run have no handlers, and would die of a signal meant for them. */
 void drop_early_signals(const struct run_signals *signals);
 

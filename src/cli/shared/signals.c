@@ -53,6 +53,12 @@ int divert_node_signals(void)
     return divert(diverted, COUNT_OF(diverted));
 }
 
+int take_signal(int fd)
+{
+    struct signalfd_siginfo signal;
+    return read(fd, &signal, sizeof signal) == sizeof signal ? (int)signal.ssi_signo : 0;
+}
+
 bool daemon_says_to_end(int signals)
 {
     struct signalfd_siginfo signal;

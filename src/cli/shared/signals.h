@@ -19,6 +19,9 @@ int divert(const int *signals, size_t count);
  * and it is then that they are needed. */
 int divert_node_signals(void);
 
+/* The number of a signal that has come on such a descriptor, or 0. */
+int take_signal(int fd);
+
 /* Takes a signal from that descriptor. */
 bool daemon_says_to_end(int signals);
 
