@@ -43,6 +43,7 @@ add_library(cli STATIC
   report/words.c
   run/cmd_run.c
   run/keep.c
+  run/publish.c
   run/stalled.c
   run/unwatched.c
   run/verdict.c

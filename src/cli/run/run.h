@@ -24,9 +24,15 @@ struct run_signals {
 /* Ranks that have yet to run have no handlers, and would die of a signal meant for them. */
 void drop_early_signals(const struct run_signals *signals);
 
+/* Whether the report could be saved at PATTERN, which may be NULL. */
+int check_report_path(const char *pattern);
+
 /* Prints REPORT unless the job succeeded, and saves it if that was asked for. */
 void publish_report(const struct run_options *options, const json_t *report);
 void save_report(const struct run_options *options, const json_t *report);
+
+/* Prints a report that stderr did not take in time. With the job gone, we can wait for a pager. */
+void print_late_report(const struct run_options *options);
 
 enum {
     CORE_SECONDS = 600 /* for all cores to be written */
