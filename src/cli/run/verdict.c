@@ -17,9 +17,11 @@ struct inquest {
     const struct job *job;
     const struct evidence *evidence;
     json_t *report;
-    const json_t **ends;    /* by rank: the notice of its own end */
-    json_t *findings;       /* the notices that bear on it, with only the ranks that they do */
-    json_t *failure_by_key; /* so that equal ones fold */
+    const json_t **ends;  /* by rank: the notice of its own end */
+    json_t *findings;     /* the notices that bear on it, with only the ranks that they do */
+    json_t *index_by_key; /* of each failure in the report, so that equal ones fold */
+    struct range_pile *ranks_by_failure;
+    size_t failure_count;
     struct rangeset blamed;
 };
 
@@ -179,22 +181,24 @@ static void blame(struct inquest *inquest, json_t *event, bool only_as_another)
         return;
     json_auto_t *fresh = describe_failure(inquest, event);
     AUTO_FREE char *key = failure_key(fresh);
-    json_t *failure = json_object_get(inquest->failure_by_key, key);
-    if (!failure && only_as_another)
-        return;
-    if (!failure) {
-        json_object_set_nocheck(inquest->failure_by_key, key, failure = fresh);
-        json_array_append(json_object_get(inquest->report, "failures"), failure);
+    json_t *failures = json_object_get(inquest->report, "failures");
+    if (!json_object_get(inquest->index_by_key, key)) {
+        if (only_as_another)
+            return;
+        json_object_set_new_nocheck(inquest->index_by_key, key,
+                                    json_integer((json_int_t)inquest->failure_count));
+        json_array_append(failures, fresh);
+        *APPEND(inquest->ranks_by_failure, inquest->failure_count) = (struct range_pile){0};
     }
+    size_t index = (size_t)number_of(inquest->index_by_key, key);
+    json_t *failure = json_array_get(failures, index);
     if (!json_equal(json_object_get(failure, "address"), json_object_get(fresh, "address")))
         json_object_set_new(failure, "addresses_differ", json_true());
     JSON_FOREACH (stack, json_object_get(event, "stacks"))
         if (stack_index > 0 && !flag_of(stack, "wrapper"))
             add_with_ranks(array_at(failure, "threads"), stack, &ranks);
     rangeset_unite(&inquest->blamed, &ranks);
-    AUTO_RANGESET struct rangeset before = ranks_of(failure);
-    rangeset_unite(&ranks, &before);
-    json_object_set_new(failure, "ranks", json_ranks(&ranks));
+    range_pile_add(&inquest->ranks_by_failure[index], &ranks);
 }
 
 static bool has_failures(const struct inquest *inquest)
@@ -264,7 +268,8 @@ static void find_failures(struct inquest *inquest)
             blame(inquest, event, anyone_aborted || has_failures(inquest));
     }
     JSON_FOREACH (failure, json_object_get(inquest->report, "failures")) {
-        AUTO_RANGESET struct rangeset ranks = ranks_of(failure);
+        AUTO_RANGESET struct rangeset ranks = {0};
+        range_pile_drain(&inquest->ranks_by_failure[failure_index], &ranks);
         report_set_place(failure, inquest->job, &ranks);
         if (json_object_get(failure, "threads"))
             json_object_set_new(failure, "threads",
@@ -371,7 +376,7 @@ json_t *reach_verdict(const struct job *job, const struct evidence *evidence)
                               .report = report_create(job, "running"),
                               .ends = xcalloc((size_t)job->rank_count, sizeof(json_t *)),
                               .findings = json_array(),
-                              .failure_by_key = json_object()};
+                              .index_by_key = json_object()};
 
     note_ends(&inquest);
     gather_findings(&inquest);
@@ -381,7 +386,8 @@ json_t *reach_verdict(const struct job *job, const struct evidence *evidence)
     set_states(&inquest);
     set_outcome(&inquest);
     rangeset_clear(&inquest.blamed);
-    json_decref(inquest.failure_by_key);
+    json_decref(inquest.index_by_key);
+    free(inquest.ranks_by_failure);
     json_decref(inquest.findings);
     free(inquest.ends);
     return inquest.report;
