@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
@@ -191,6 +192,13 @@ int proc_signal(int pidfd, int signal)
 bool proc_ended(int pidfd)
 {
     return pidfd < 0 || poll(&(struct pollfd){.fd = pidfd, .events = POLLIN}, 1, 0) == 1;
+}
+
+void proc_continue_on_input(pid_t pid, int fd)
+{
+    fcntl(fd, F_SETSIG, SIGCONT);
+    fcntl(fd, F_SETOWN, pid);
+    fcntl(fd, F_SETFL, O_ASYNC);
 }
 
 void proc_kill_descendants(void)

@@ -54,6 +54,9 @@ int proc_signal(int pidfd, int signal);
 int proc_copy_descriptor(int pidfd, int number);
 bool proc_ended(int pidfd);
 
+/* Has the kernel continue PID, should it be stopped, whenever FD gets input or loses its peer. */
+void proc_continue_on_input(pid_t pid, int fd);
+
 /* Kills every descendant of this process, a subreaper, and returns when they are gone. */
 void proc_kill_descendants(void);
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "common/files.h"
+#include "common/proc.h"
 #include "common/protocol.h"
 
 static char awaited[16];
@@ -32,7 +33,11 @@ void detach_begin(void)
         return;
     snprintf(awaited, sizeof awaited, "%s", getenv(DETACH_VARIABLE));
     unsetenv(DETACH_VARIABLE);
-    if (pipe(line) < 0 || (child = fork()) < 0) {
+    if (pipe(line) == 0) {
+        proc_continue_on_input(getpid(), line[0]);
+        child = fork();
+    }
+    if (child < 0) {
         perror("cti-daemon cannot fork");
         _exit(1);
     }

@@ -1,6 +1,7 @@
 #include "daemon/janitor.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -29,8 +30,14 @@ static void await_end(pid_t daemon)
 
 void janitor_start(char *const *places)
 {
+    int lifeline[2] = {-1, -1};
+
+    /* The daemon keeps one end, so its own end continues a janitor that someone has stopped. */
+    if (pipe2(lifeline, O_CLOEXEC) == 0)
+        proc_continue_on_input(getpid(), lifeline[0]);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     pid_t daemon = fork();
+    close_descriptor(&lifeline[daemon > 0]);
     if (daemon <= 0)
         return;
 

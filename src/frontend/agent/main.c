@@ -182,9 +182,7 @@ static void serve(void *context)
 /* If someone stops the agent, the kernel continues it at the tool's next call, or at its end. */
 static void wake_on_calls(pid_t agent)
 {
-    fcntl(CONTROL_FD, F_SETSIG, SIGCONT);
-    fcntl(CONTROL_FD, F_SETOWN, agent);
-    fcntl(CONTROL_FD, F_SETFL, O_ASYNC);
+    proc_continue_on_input(agent, CONTROL_FD);
 }
 
 int main(int argc, char **argv)

@@ -137,6 +137,16 @@ TEST(node_out_of_descriptors_is_named)
     start_tool_under("--nofile=3", "Too many open files");
 }
 
+TEST(stopped_janitor_does_not_stay)
+{
+    struct job *job = start_by_hand(plan(2, 1, "@rank"));
+    job->app = GOT(attach_by_launcher(job->launcher));
+    on_nodes(job, "read -r _ _ _ janitor _ </proc/$DAEMON/stat; "
+                  "grep -qx cti-janitor /proc/$janitor/comm && kill -STOP $janitor");
+    cti_deregisterApp(job->app);
+    assert_unharmed(job);
+}
+
 TEST(killed_agent_fails_calls)
 {
     struct job *job = held(2, 1, "@rank");
