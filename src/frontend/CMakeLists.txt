@@ -43,6 +43,7 @@ add_library(agent STATIC
 
   wlm/flux/arguments.c
   wlm/flux/attach.c
+  wlm/flux/cancel.c
   wlm/flux/flux.c
   wlm/flux/instance.c
   wlm/flux/launch.c

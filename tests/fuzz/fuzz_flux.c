@@ -21,5 +21,5 @@ void fuzz(struct input input)
     if (!words)
         return;
     flux_attached_job(words);
-    AUTO_STRV char **arguments = flux_run_arguments(words, input.size % 2, "a.so", "/gate.so");
+    AUTO_STRV char **arguments = flux_run_arguments(words, input.size % 2, "a.so", "/gate.so", "m");
 }

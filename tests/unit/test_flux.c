@@ -139,13 +139,13 @@ static void assert_arguments(const char *given, bool whole, const char *preload,
                              const char *expected)
 {
     AUTO_STRV char **words = strv_split(given, " ");
-    AUTO_STRV char **result = flux_run_arguments(words, whole, preload, gate);
+    AUTO_STRV char **result = flux_run_arguments(words, whole, preload, gate, "m");
     AUTO_FREE char *joined = strv_join(result, " ");
 
     assert_string_equal(joined, expected);
 }
 
-#define RUN "run --setopt=stop-tasks-in-exec "
+#define RUN "run --setopt=stop-tasks-in-exec --setattr=user.cti=m "
 #define GATE "--env=LD_PRELOAD=/g:$LD_PRELOAD --env=CTI_GATE "
 
 static void arguments_of_run(void **state)

@@ -173,6 +173,41 @@ TEST(agent_killed_while_the_job_is_queued)
     assert_string_equal(pending_job(), "");
 }
 
+/* Returns a tool whose `flux run` has submitted the job and will never tell its id. The launcher's
+ * pid is then in the file "submitted". */
+static pid_t launch_up_to_submission(void)
+{
+    struct job *job = plan(1, 1, "--urgency=hold @rank");
+    write_file("sitecustomize.py", "import os, signal\n"
+                                   "def stay(*_):\n"
+                                   "    with open('submitted', 'w') as file:\n"
+                                   "        file.write(str(os.getpid()))\n"
+                                   "    signal.pause()\n"
+                                   "os.execvp = stay\n");
+    pid_t tool = fork();
+    assert_true(tool >= 0);
+    if (tool == 0)
+        _exit(try_held(job, LIST(text("FLUX_PYTHONPATH_PREPEND=%s", here(".")))) != 0);
+    EVENTUALLY(to_int(read_file("submitted")) > 1 && *pending_job());
+    return tool;
+}
+
+TEST(agent_killed_before_the_job_is_named)
+{
+    pid_t tool = launch_up_to_submission();
+    OK(kill(find_process("cti-agent"), SIGKILL));
+    assert_int_equal(wait_child(tool), 0);
+    EVENTUALLY(!*pending_job());
+}
+
+TEST(launcher_killed_before_the_job_is_named)
+{
+    pid_t tool = launch_up_to_submission();
+    OK(kill(to_int(read_file("submitted")), SIGKILL));
+    assert_int_equal(wait_child(tool), 0);
+    EVENTUALLY(!*pending_job());
+}
+
 TEST(time_limit_is_read)
 {
     double seconds = 0;

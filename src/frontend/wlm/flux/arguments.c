@@ -46,7 +46,8 @@ static void add_preload_rule(char ***list, const char *text, const char *rest)
     strv_addf(list, "--env=LD_PRELOAD=%s%s", escaped, rest);
 }
 
-char **flux_run_arguments(char *const *arguments, bool whole, const char *preload, const char *gate)
+char **flux_run_arguments(char *const *arguments, bool whole, const char *preload, const char *gate,
+                          const char *mark)
 {
     AUTO_STRV char **own = NULL;
 
@@ -63,6 +64,7 @@ char **flux_run_arguments(char *const *arguments, bool whole, const char *preloa
     }
     char **list = strv_copy(own);
     strv_extend(&list, STRV("run", "--setopt=stop-tasks-in-exec"));
+    strv_addf(&list, "--setattr=user.cti=%s", mark);
     if (*preload)
         add_preload_rule(&list, preload, "");
     for (size_t left = end_of_rules(arguments); left > 0; left--)

@@ -129,5 +129,6 @@ const struct wlm flux_wlm = {
     .has_ended = has_ended,
     .time_left = time_left,
     .cancel = flux_cancel,
+    .cancel_unnamed = flux_cancel_unnamed,
     .destroy = destroy,
 };

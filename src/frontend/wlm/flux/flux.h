@@ -22,6 +22,7 @@ struct flux_job {
     struct flux_instance instance;
     char *id; /* within that instance */
     bool is_guest;
+    bool may_be_submitted; /* our launcher has come as far as `flux run` */
 };
 
 /* instance.c */
@@ -67,7 +68,14 @@ int flux_set_up(struct job *job);
 
 /* launch.c */
 int flux_launch(struct job *job, struct launch *launch);
+
+/* cancel.c */
+
+/* Starts a command that cancels the job at the end of its input, which also comes if the agent is
+ * killed. A job whose id is unknown is found by its mark, the name of its directory. */
+struct command *flux_start_canceller(struct job *job);
 void flux_cancel(struct job *job);
+void flux_cancel_unnamed(struct job *job);
 
 /* attach.c */
 int flux_attach(struct job *job, const char *id, double deadline);

@@ -21,30 +21,6 @@ enum {
     LAST_WORDS_SECONDS = 10
 };
 
-/* Cancels the job at the end of its input, which also comes if the agent is killed. Flux's own
- * SIGTERM does nothing to a stopped rank. */
-static const char CANCEL_SCRIPT[] = "exec >/dev/null 2>&1; read -r _; "
-                                    "\"$0\" job raise --type=cancel \"$1\"; "
-                                    "\"$0\" job kill --signal=KILL \"$1\"";
-
-static struct command *start_canceller(struct job *job)
-{
-    const struct flux_job *flux = flux_job_of(job);
-    return command_start(STRV("/bin/sh", "-c", CANCEL_SCRIPT, flux->instance.program, flux->id),
-                         flux->instance.env, "/");
-}
-
-void flux_cancel(struct job *job)
-{
-    KEEP_FAILURE;
-    UNCANCELLABLE;
-    struct command *canceller = start_canceller(job);
-
-    if (canceller)
-        command_feed(canceller, NULL, 0);
-    free(command_collect(canceller, now() + COMMAND_SECONDS));
-}
-
 static int prepare(struct job *job, struct launch *launch)
 {
     struct flux_instance *instance = &flux_job_of(job)->instance;
@@ -64,24 +40,19 @@ static int prepare(struct job *job, struct launch *launch)
     job->stopped_at_exec = job->barrier_closed;
 
     AUTO_STRV char **given = launch->arguments;
-    launch->arguments = flux_run_arguments(given, launch->whole, launch->preload, job->gate_path);
+    launch->arguments = flux_run_arguments(given, launch->whole, launch->preload, job->gate_path,
+                                           job->directory_name);
     return launch->arguments ? 0 : -1;
 }
 
-struct submission {
-    struct job *job;
-    bool begun;
-};
-
 static bool names_job(pid_t pid, void *context)
 {
-    struct submission *submission = context;
-    struct job *job = submission->job;
+    struct job *job = context;
     struct flux_job *flux = flux_job_of(job);
     AUTO_STRV char **command = proc_arguments(pid), **env = proc_environment(pid);
     const char *id = flux_attached_job(command), *uri = env_value(env, FLUX_URI_VARIABLE);
 
-    submission->begun |= flux_is_submitting(command);
+    flux->may_be_submitted |= flux_is_submitting(command);
     if (!id || flux->id)
         return false;
     /* `flux --parent run`, or a wrapper, may have chosen another instance. */
@@ -94,15 +65,14 @@ static bool names_job(pid_t pid, void *context)
 
 static int submit(struct job *job, struct launch *launch)
 {
-    struct submission submission = {.job = job};
     AUTO(mpir_finish) struct mpir *mpir = mpir_start(job, launch, NULL);
 
     if (!mpir)
         return -1;
-    mpir_only_watch(mpir, names_job, &submission);
+    mpir_only_watch(mpir, names_job, job);
     if (mpir_run(mpir, now() + job->start_seconds) >= 0)
         return 0;
-    if (!task_cancelled() || !submission.begun)
+    if (!task_cancelled() || !flux_job_of(job)->may_be_submitted)
         return -1;
 
     /* Ended now, it might leave a job whose id nobody knows. */
@@ -182,13 +152,14 @@ static void give_up(struct job *job)
 
 int flux_launch(struct job *job, struct launch *launch)
 {
-    int result = prepare(job, launch) < 0 ? -1 : submit(job, launch);
+    /* Until our daemons have the ranks, nothing else would end the job if the agent were killed. */
+    struct command *first_guard = prepare(job, launch) < 0 ? NULL : flux_start_canceller(job);
+    int result = first_guard ? submit(job, launch) : -1;
+    struct command *guard = result < 0 ? NULL : flux_start_canceller(job);
 
+    command_destroy(first_guard);
     if (!flux_job_of(job)->id)
         return -1;
-
-    /* Until our daemons have the ranks, nothing else would end the job if the agent were killed. */
-    struct command *guard = result < 0 ? NULL : start_canceller(job);
     if (!guard || reach_ranks(job) < 0 || (job->barrier_closed ? flux_set_up : let_run)(job) < 0) {
         give_up(job);
         result = -1;
