@@ -74,6 +74,18 @@ static const struct fault {
     {"fill a disk", DISK, 0, true},
 };
 
+/* How the processes that take our daemons to the nodes are known. An mpirun's are its own. */
+static const struct carrier {
+    const char *wlm, *name, *argument;
+    bool is_the_jobs, manager_ends_daemons;
+} CARRIERS[] = {
+    {"slurm", "srun", "cti-daemon", false, true},
+    {"flux", "flux-exec", "cti-daemon", false, true},
+    {"pals", "palscmd", "cti-daemon", false, false},
+    {"generic", "ssh", "", true, false},
+    {"localhost", "", "", false, true},
+};
+
 /* What the test and its tool, a child, both see. */
 static volatile struct progress {
     enum step step;
@@ -82,6 +94,8 @@ static volatile struct progress {
 } * progress;
 
 static const struct fault *fault;
+static const struct carrier *carrier;
+static const char *launcher_becomes;
 static enum start start;
 static enum step fault_step;
 static const char *node;
@@ -217,7 +231,13 @@ static const char *victims_host(void)
     return fault->victim >= DAEMON ? node : LOGIN;
 }
 
-static pid_t find_victim(const char *launcher)
+static pid_t find_any_launcher(void)
+{
+    pid_t found = process_on(LOGIN, "", job->marks);
+    return found || !*launcher_becomes ? found : process_on(LOGIN, launcher_becomes, "attach");
+}
+
+static pid_t find_victim(void)
 {
     switch (fault->victim) {
     case AGENT:
@@ -225,9 +245,9 @@ static pid_t find_victim(const char *launcher)
     case KEEPER:
         return process_on(LOGIN, "cti-keeper", "");
     case LAUNCHER:
-        return process_on(LOGIN, launcher, job->marks);
+        return find_any_launcher();
     case DAEMONS_LAUNCHER:
-        return process_on(LOGIN, launcher, "cti-daemon");
+        return process_on(LOGIN, carrier->name, carrier->argument);
     case DAEMON:
     case DAEMON_AND_JANITOR:
         return process_on(node, "cti-daemon", "");
@@ -278,21 +298,21 @@ static useconds_t random_delay(void)
 }
 
 /* Gives the process that was struck, or 0 if the tool was through before there was one. */
-static pid_t strike_in_step(const char *launcher, bool *in_call)
+static pid_t strike_in_step(bool *in_call)
 {
     pid_t victim = 0;
 
     while (progress->step < fault_step && !tool_has_ended(1))
         ;
     if (fault_step > START)
-        victim = find_victim(launcher);
+        victim = find_victim();
     progress->go = true;
     for (double end = now() + START_LIMIT; !victim && now() < end && !tool_has_ended(1);)
-        victim = find_victim(launcher);
+        victim = find_victim();
     usleep(random_delay());
     *in_call = progress->in_call;
     /* The agent forks once as it starts. */
-    if (victim && !strike(victim) && (!(victim = find_victim(launcher)) || !strike(victim)))
+    if (victim && !strike(victim) && (!(victim = find_victim()) || !strike(victim)))
         victim = 0;
     progress->struck = true;
     return victim;
@@ -310,9 +330,21 @@ static void lift_fault(pid_t victim)
         ptrace(PTRACE_DETACH, victim, 0, 0);
     else if (start == ATTACH && (fault->victim == RANK || fault->victim == LAUNCHER))
         order(victims_host(), "signal CONT %d", victim);
+    else if (fault->victim == DAEMON && !carrier->manager_ends_daemons &&
+             !process_on(node, "cti-janitor", ""))
+        order(node, "signal CONT %d", victim); /* it was stopped before anything could watch it */
 }
 
 /* ---- The run ---- */
+
+static void read_description(void)
+{
+    const char *wlm = ask_launcher("echo \"$wlm\"");
+
+    for (carrier = CARRIERS; strcmp(carrier->wlm, wlm) != 0;)
+        assert_true(++carrier < CARRIERS + COUNT_OF(CARRIERS));
+    launcher_becomes = ask_launcher("echo \"$becomes\"");
+}
 
 static void choose_scene(bool has_nodes)
 {
@@ -325,8 +357,9 @@ static void choose_scene(bool has_nodes)
         fault = &FAULTS[below(COUNT_OF(FAULTS))];
     while (fault->needs_nodes && !has_nodes);
     /* An attached job has no keeper, and its launcher's death would be none of our doing. */
-    bool launched =
-        fault->victim == KEEPER || (fault->victim == LAUNCHER && fault->signal == SIGKILL);
+    bool launched = fault->victim == KEEPER ||
+                    (fault->victim == LAUNCHER && fault->signal == SIGKILL) ||
+                    (fault->victim == DAEMONS_LAUNCHER && carrier->is_the_jobs);
     start = (enum start[]){LAUNCH_HELD, LAUNCH_HELD, LAUNCH, ATTACH}[below(launched ? 3 : 4)];
     fault_step = below(4) ? below(STEPS) : START;
     if (fault_step == RELEASE)
@@ -382,7 +415,7 @@ TEST(one, .in_rounds = true)
     setenv("CTI_DEDUPLICATE_FILES", "0", 1);
     setenv("PATH", text("%s:%s", getenv("PATH"), here(".")), 1);
     OK(truncate(write_file("payload", ""), 1 << 20));
-    char *launcher = ask_launcher("basename \"${launcher%%%% *}\"");
+    read_description();
     choose_scene(to_int(GOT(getenv("SUITE_NODES"))) > 1);
     if (start == ATTACH)
         start_by_hand(job);
@@ -391,7 +424,7 @@ TEST(one, .in_rounds = true)
     assert_true((tool = fork()) >= 0);
     if (tool == 0)
         be_tool(deregisters);
-    pid_t victim = strike_in_step(launcher, &in_call);
+    pid_t victim = strike_in_step(&in_call);
     if (fault->victim == TOOL && fault->signal == SIGSTOP) {
         tool_has_ended(below(1500 * NODE_LIMIT));
         kill(tool, SIGCONT);
