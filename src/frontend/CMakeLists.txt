@@ -69,6 +69,7 @@ add_library(agent STATIC
   wlm/pals/pals.c
   wlm/pals/service.c
   wlm/pals/status.c
+  wlm/pals/sweep.c
 
   wlm/slurm/arguments.c
   wlm/slurm/attach.c

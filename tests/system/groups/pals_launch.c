@@ -117,3 +117,14 @@ TEST(bad_ids)
     need_standin();
     assert_refused(pals()->registerApid("00000000-0000-4000-8000-00000000dec0"), 0, "not yours");
 }
+
+/* Stopped, the daemons cannot hear of the agent's death before the job's end kills them. */
+TEST(killed_agent_leaves_no_files)
+{
+    struct job *job = running(2, 1, "@rank");
+    start_script(job, new_manifest(job), "await go; kill -STOP $DAEMON; mark struck");
+    write_file("go", "");
+    EVENTUALLY(count_files("struck.*") == job->nodes);
+    OK(kill(find_process("cti-agent"), SIGKILL));
+    assert_nothing_left();
+}

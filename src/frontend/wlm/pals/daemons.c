@@ -2,8 +2,6 @@
  * so only a daemon's own connection shows that it runs. */
 #include <string.h>
 
-#include "common/files.h"
-#include "common/log.h"
 #include "common/strv.h"
 #include "common/task.h"
 #include "frontend/agent/daemons.h"
@@ -17,10 +15,6 @@ static const double COPY_AFTER_SECONDS = 0.5;
 static const char FROM_PREFIX[] = "[ ! -x \"$0\" ] || exec \"$@\"";
 static const char FROM_SPOOL[] =
     "copy=$PALS_SPOOL_DIR/files/$1; shift; [ -x \"$0\" ] || exec \"$@\" <\"$copy\"";
-
-/* A tool may have taken away its own right to a directory. */
-static const char REMOVE[] =
-    "find \"$@\" -type d ! -perm -700 -exec chmod 700 {} \\; 2>/dev/null; rm -rf \"$@\"";
 
 static int start_from_spool(struct job *job, const char *daemon)
 {
@@ -58,7 +52,8 @@ int pals_start_daemons(struct job *job)
     for (size_t i = 0; i < tree->node_count; i++)
         strv_add(&pals->hosts, tree->nodes[i]->name);
     job->killed_with_job = true;
-    if (daemons_start(
+    if ((job->launcher && pals_start_sweeper(job) < 0) ||
+        daemons_start(
             job, STRV("palscmd", "-n", pals->host, job->id, "/bin/sh", "-c", FROM_PREFIX, daemon),
             job->own_env, "") < 0)
         return -1;
@@ -69,35 +64,4 @@ int pals_start_daemons(struct job *job)
             return start_from_spool(job, daemon);
     }
     return 0;
-}
-
-void pals_remove(char *const *hosts, char *const *paths, char *const *own_env)
-{
-    if (!strv_count(hosts) || !strv_count(paths))
-        return;
-    AUTO_FREE char *lines = strv_join(hosts, "\n"), *text = xformat("%s\n", lines), *list = NULL;
-    AUTO_FREE char *count = xformat("%zu", strv_count(hosts));
-    AUTO_CLOSE int file = file_in_memory(text, &list);
-    AUTO_STRV char **env = strv_copy(own_env);
-    AUTO_STRV char **argv =
-        strv_copy(STRV("mpiexec", "--hostfile", list ? list : "", "-n", count, "--ppn", "1",
-                       "--no-vni", "/bin/sh", "-c", REMOVE, "sh"));
-
-    strv_extend(&argv, paths);
-    pals_plain_launch(&env);
-    AUTO_FREE char *output = file < 0 ? NULL : command_run(argv, env);
-    if (!output)
-        log_debug("cannot sweep the nodes: %s", error_text());
-}
-
-/* PALS kills an application's tools outright when it ends, and palscmd then has nowhere to run. */
-void pals_sweep(struct job *job)
-{
-    AUTO_STRV char **paths = NULL;
-
-    if (job->directory)
-        strv_add(&paths, job->directory);
-    if (job->gate_path && strstr(job->gate_path, "/" WORKDIR_PREFIX))
-        strv_add(&paths, job->gate_path);
-    pals_remove(pals_job_of(job)->hosts, paths, job->own_env);
 }

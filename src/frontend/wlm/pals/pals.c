@@ -121,6 +121,7 @@ static void destroy(struct job *job)
 {
     struct pals_job *pals = pals_job_of(job);
 
+    command_destroy(pals->sweeper);
     free(pals->host);
     free(pals->batch_job);
     strv_clear(&pals->hosts);

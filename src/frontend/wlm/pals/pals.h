@@ -17,6 +17,7 @@ struct pals_job {
     bool submitted;  /* by us */
     char **hosts;    /* to which daemons have been sent */
     double release_delay;
+    struct command *sweeper;
 };
 
 /* service.c */
@@ -42,9 +43,15 @@ char *pbs_query(const char *id, const struct context *context);
 /* For a job whose ranks are all placed. */
 int pals_start_daemons(struct job *job);
 
+/* sweep.c */
+
 /* Removes files from nodes that have no daemon, as far as this host may launch there. */
 void pals_remove(char *const *hosts, char *const *paths, char *const *own_env);
 void pals_sweep(struct job *job);
+
+/* Starts a command that sweeps if the agent is killed. A launched job ends then, and may take a
+ * daemon with it before that has heard. */
+int pals_start_sweeper(struct job *job);
 
 /* launch.c */
 int pals_launch(struct job *job, struct launch *launch);
