@@ -17,7 +17,7 @@ struct errand {
     int socket, shell;
 };
 
-/* The commands that give the launcher's relay its variables. */
+/* The commands that give the launcher's relay its variables, or keep it from starting. */
 static char *settings_for(const char *login_shell)
 {
     bool csh = strstr(basename(login_shell), "csh");
@@ -28,6 +28,9 @@ static char *settings_for(const char *login_shell)
         AUTO_FREE char *value = shell_quote(*entry + length + 1);
         strv_addf(&commands, csh ? "setenv %.*s %s" : "export %.*s=%s", length, *entry, value);
     }
+    /* The daemon there may be gone by now, and the loader passes over a preload that is gone. */
+    AUTO_FREE char *gate = shell_quote(node.job.gate_path);
+    strv_addf(&commands, "test -r %s || exit 1", gate);
     return strv_join(commands, "; ");
 }
 

@@ -392,8 +392,12 @@ __attribute__((constructor)) static void enter_gate(int count, char **arguments)
         else
             gate.active = true;
         /* So that it can tell a release from a launch that has failed, once the daemon is gone. */
-        if (gate.active && !gate.place.in_rank && *gate.field[GATE_RELAYS])
+        if (gate.active && !gate.place.in_rank && *gate.field[GATE_RELAYS]) {
             gate_ask(&gate.place, GATE_RELAYING);
+            if (!gate.released &&
+                (program_is_relay(arguments[0]) || program_may_be_mpirun(arguments[0])))
+                gate_end_rank(&gate.place, "the tool has gone");
+        }
     }
     errno = saved;
 }

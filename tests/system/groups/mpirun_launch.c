@@ -186,6 +186,34 @@ TEST(escape_by_a_remote_shell_without_input)
     assert_int_equal(assert_no_rank_runs(options, "does not pass on its input"), -2);
 }
 
+/* The remote shell kills our daemon, and lets the janitor finish, before it starts the relay. */
+TEST(escape_by_a_daemon_that_dies_before_its_relay)
+{
+    need_cluster();
+    write_script("strike", text("daemon=$(pgrep -xu %d cti-daemon) && kill -KILL $daemon || exit\n"
+                                "while pgrep -xu %d cti-janitor; do sleep 0.01; done; : >%s",
+                                getuid(), getuid(), here("struck")));
+    write_script("hop",
+                 text("exec bash -c 'exec ssh \"${@/eval/%s >/dev/null; eval}\"' bash \"$@\"",
+                      here("strike")));
+    struct job *job =
+        plan_with(1, 1, ask_launcher("by_shell %s; on_hosts n1:1", here("hop")), "@rank");
+    assert_int_equal(try_held(job, NULL), 0);
+    assert_nothing_left();
+    assert_true(exists("struck"));
+    assert_int_equal(marked(job, "main"), 0);
+}
+
+TEST(escape_by_a_relay_that_finds_no_daemon)
+{
+    const char *start = text("CTI_GATE='gone;program;1;PMI_RANK;PMI_SIZE;;;relays;' LD_PRELOAD=%s",
+                             beside_suite("../libexec/cti/cti-gate-before-libasan.so"));
+    assert_string_equal(shell("(%s bash -c 'exec -a other true' || echo $?) 2>/dev/null", start),
+                        "");
+    assert_string_equal(shell("(%s bash -c 'exec -a orted true' || echo $?) 2>/dev/null", start),
+                        "137");
+}
+
 TEST(run_does_not_launch_twice)
 {
     break_host("n2", false);
