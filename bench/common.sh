@@ -55,6 +55,6 @@ measure() {
 
 # Runs the script on standard input in the cluster, with these arguments and the functions above.
 in_cluster() {
-    "$cluster" run timeout 600 bash -euo pipefail -c \
+    "$cluster" run timeout 1200 bash -euo pipefail -c \
         "$(declare -f median medians median_milliseconds measure; cat)" - "$@" </dev/null
 }

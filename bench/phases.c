@@ -4,8 +4,9 @@
  *   phases ECHO_TOOL attach JOB [-- PATH...]
  *
  * Each PATH, a file, program or directory, is staged twice. A line of output has an operation's
- * name, its milliseconds, the processor milliseconds of the cgroup that BENCH_CGROUP names, and the
- * bytes and packets that the agent has sent and received for it. */
+ * name, its milliseconds, the processor milliseconds of the cgroup that BENCH_CGROUP names and
+ * those of the agent's loop, and the bytes and packets that the agent has sent and received for it.
+ */
 #include <linux/tcp.h>
 #include <netinet/in.h>
 #include <signal.h>
@@ -27,7 +28,7 @@ enum {
 };
 
 struct reading {
-    double wall, processor, bytes, packets;
+    double wall, processor, agent, bytes, packets;
 };
 
 static struct reading before;
@@ -70,10 +71,12 @@ static struct reading take_reading(void)
     AUTO_FREE char *path =
         xformat("%s/cpu.stat", getenv("BENCH_CGROUP") ? getenv("BENCH_CGROUP") : "");
     AUTO_FREE char *usage = file_read(path, NULL);
+    AUTO_FREE char *times = proc_read(agent, "schedstat", NULL);
     AUTO_PIDS struct pid_list numbers = proc_descriptors(agent);
     AUTO_CLOSE int pidfd = proc_open(agent);
 
     reading.processor = number_after(usage, "usage_usec") / 1e3;
+    reading.agent = number_after(times, "") / 1e6;
     for (size_t i = 0; i < numbers.count; i++) {
         AUTO_CLOSE int fd = proc_copy_descriptor(pidfd, numbers.pids[i]);
         struct tcp_info info = {0};
@@ -84,15 +87,18 @@ static struct reading take_reading(void)
     return reading;
 }
 
-static void lap(const char *name, const char *operand, int repeats)
+static void print_lap(const char *name, const char *operand, int repeats, struct reading after)
 {
-    struct reading after = take_reading();
-
-    printf("%s%s %.3f %.3f %.0f %.0f\n", name, operand, (after.wall - before.wall) / repeats,
-           (after.processor - before.processor) / repeats, (after.bytes - before.bytes) / repeats,
-           (after.packets - before.packets) / repeats);
+    printf("%s%s %.3f %.3f %.3f %.0f %.0f\n", name, operand, (after.wall - before.wall) / repeats,
+           (after.processor - before.processor) / repeats, (after.agent - before.agent) / repeats,
+           (after.bytes - before.bytes) / repeats, (after.packets - before.packets) / repeats);
     before = take_reading();
     before.wall = milliseconds();
+}
+
+static void lap(const char *name, const char *operand, int repeats)
+{
+    print_lap(name, operand, repeats, take_reading());
 }
 
 static void gather(cti_tool_id_t tool)
@@ -153,9 +159,10 @@ int main(int argc, char **argv)
         launches ? cti_launchAppBarrier((const char *const *)argv + 3, -1, -1, NULL, NULL, NULL)
                  : cti_attachApp(argv[3]);
     CHECK(app);
-    lap(argv[2], "", 1);
+    struct reading started = take_reading();
     find_agent();
-    before = take_reading();
+    started.agent = take_reading().agent;
+    print_lap(argv[2], "", 1, started);
 
     cti_session_id_t session = cti_createSession(app);
     cti_tool_id_t tool = start_tool(session, argv[1]);
@@ -183,7 +190,7 @@ int main(int argc, char **argv)
     AUTO_PIDS struct pid_list descriptors = proc_descriptors(agent);
     cti_deregisterApp(app);
     agent = 0;
-    before.bytes = before.packets = 0;
+    before.agent = before.bytes = before.packets = 0;
     lap("deregister", "", 1);
     printf("agent_peak_mib %.1f\nagent_descriptors %zu\n", number_after(status, "VmHWM:") / 1024,
            descriptors.count);

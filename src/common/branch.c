@@ -45,6 +45,7 @@ static void twig_destroy(struct twig *twig)
     LIST_FOREACH (request, &twig->branch->requests, list)
         stop_awaiting(request, twig->node);
     LIST_REMOVE(twig, list);
+    twig->branch->child_count--;
     link_destroy(twig->link);
     free(twig);
 }
@@ -123,6 +124,7 @@ void branch_adopt(struct branch *branch, uint32_t node, struct link *link)
         LIST_INSERT_AFTER(before, twig, list);
     else
         LIST_INSERT_HEAD(&branch->children, twig, list);
+    branch->child_count++;
     link_hand_over(link, &handlers, twig);
 }
 

@@ -44,6 +44,7 @@ struct branch {
     void *context;
 
     LIST_HEAD(, twig) children; /* in falling order of node */
+    size_t child_count;
     LIST_HEAD(, request) requests;
 };
 

@@ -16,7 +16,7 @@ enum {
     REMEMBERED_SIZE = 64 << 10
 };
 
-/* A link that this daemon dialled. */
+/* A link to a possible parent. */
 struct call {
     struct link *link;
     int cause;          /* why it closed */
@@ -37,6 +37,7 @@ static struct {
     int agent_port;
     struct listener *listener;
     struct link *parent;
+    struct call recall; /* open, so that the agent hears at once if we leave instead */
     bool under_agent;
     struct branch branch;
     work_handler_f *handler;
@@ -192,24 +193,6 @@ static void take_as_parent(struct call *call, bool is_agent)
     link_hand_over(tree.parent, &handlers, NULL);
 }
 
-static void on_stranger(struct link *link, struct blob *message, void *context)
-{
-    (void)context;
-    struct reader reader = reader_of(message->data, message->size);
-    enum message type = get_u32(&reader);
-
-    if (type == MESSAGE_JOIN) {
-        branch_adopt(&tree.branch, get_u32(&reader), link);
-        send_numbers(link, MESSAGE_WELCOME, 0);
-        return;
-    }
-    link_destroy(link);
-    if (type == MESSAGE_RECALL && !tree.under_agent) {
-        link_destroy(tree.parent);
-        tree.parent = NULL;
-    }
-}
-
 static void on_reply(struct link *link, struct blob *message, void *context)
 {
     struct call *call = context;
@@ -229,11 +212,11 @@ static void on_call_closed(struct link *link, int cause, void *context)
     call->cause = cause;
 }
 
+static const struct link_handlers CALL_HANDLERS = {on_reply, on_call_closed};
+
 static void call_dial(struct call *call, const char *address, int port)
 {
-    static const struct link_handlers handlers = {on_reply, on_call_closed};
-
-    *call = (struct call){.link = link_dial(address, port, tree.key, &handlers, call)};
+    *call = (struct call){.link = link_dial(address, port, tree.key, &CALL_HANDLERS, call)};
     if (!call->link)
         call->cause = errno;
 }
@@ -243,6 +226,28 @@ static void call_clear(struct call *call)
     link_destroy(call->link);
     blob_release(call->reply);
     *call = (struct call){0};
+}
+
+static void on_stranger(struct link *link, struct blob *message, void *context)
+{
+    (void)context;
+    struct reader reader = reader_of(message->data, message->size);
+    enum message type = get_u32(&reader);
+
+    if (type == MESSAGE_JOIN) {
+        branch_adopt(&tree.branch, get_u32(&reader), link);
+        send_numbers(link, MESSAGE_WELCOME, 0);
+        return;
+    }
+    if (type != MESSAGE_RECALL || tree.under_agent) {
+        link_destroy(link);
+        return;
+    }
+    call_clear(&tree.recall);
+    tree.recall.link = link;
+    link_hand_over(link, &CALL_HANDLERS, &tree.recall);
+    link_destroy(tree.parent);
+    tree.parent = NULL;
 }
 
 static bool call_answered(const struct call *call)
@@ -383,6 +388,7 @@ enum uplink_end uplink_serve(const bool *stop)
 
 void uplink_leave(void)
 {
+    call_clear(&tree.recall);
     /* Those below may be using their whole grace. */
     AWAIT(!tree.busy || !tree.parent, now() + TOOL_GRACE_SECONDS + LEAVE_SECONDS);
     flush_notices();

@@ -8,10 +8,14 @@
 /* For an answer given at the deadline to travel up, and for a recalled node to dial in. */
 static const double TRAVEL_SECONDS = 0.25, RECALL_SECONDS = 5;
 
+enum {
+    RECALLS_AT_ONCE = 128
+};
+
+/* A node that has heard us keeps the link open until it has dialled in, or has left. */
 struct recall {
     struct node *node;
     struct link *link;
-    bool failed;
 };
 
 static const char *operation_name(enum operation operation)
@@ -102,12 +106,8 @@ static struct rangeset find_orphans(const struct tree *tree, const struct reques
 
 static void on_recall_closed(struct link *link, int cause, void *context)
 {
-    struct recall *recall = context;
-
-    /* A node that has heard us hangs up before it dials. */
-    recall->failed = !link_established(link);
-    recall->link = NULL;
-    (void)cause;
+    (void)link, (void)cause;
+    ((struct recall *)context)->link = NULL;
 }
 
 static void ignore_message(struct link *link, struct blob *message, void *context)
@@ -115,27 +115,35 @@ static void ignore_message(struct link *link, struct blob *message, void *contex
     (void)link, (void)message, (void)context;
 }
 
+static void recall_finish(struct recall *recall, double deadline)
+{
+    if (!AWAIT(!recall->link || branch_has_child(&recall->node->tree->branch, recall->node->number),
+               deadline))
+        log_debug("%s was recalled, but has not come", recall->node->name);
+    link_destroy(recall->link);
+}
+
 static void recall_nodes(struct tree *tree, const struct rangeset *numbers)
 {
     static const struct link_handlers handlers = {ignore_message, on_recall_closed};
-    AUTO_FREE struct recall *recalls = xcalloc(rangeset_size(numbers), sizeof *recalls);
+    struct recall recalls[RECALLS_AT_ONCE];
     AUTO_WRITER struct writer message = {0};
     double deadline = now() + (tree->seconds < RECALL_SECONDS ? tree->seconds : RECALL_SECONDS);
-    size_t count = 0;
+    size_t begun = 0, finished = 0;
 
     put_u32(&message, MESSAGE_RECALL);
     RANGESET_FOREACH (number, numbers) {
-        struct recall *recall = &recalls[count++];
+        if (branch_has_child(&tree->branch, (uint32_t)number))
+            continue;
+        if (begun - finished == RECALLS_AT_ONCE)
+            recall_finish(&recalls[finished++ % RECALLS_AT_ONCE], deadline);
+        struct recall *recall = &recalls[begun++ % RECALLS_AT_ONCE];
         struct node *node = recall->node = tree->numbered[number];
-        if (!branch_has_child(&tree->branch, node->number) &&
-            (recall->link = link_dial(node->address, node->port, tree->key, &handlers, recall)))
+        if ((recall->link = link_dial(node->address, node->port, tree->key, &handlers, recall)))
             link_send(recall->link, &message);
     }
-    for (size_t i = 0; i < count; i++) {
-        AWAIT(recalls[i].failed || branch_has_child(&tree->branch, recalls[i].node->number),
-              deadline);
-        link_destroy(recalls[i].link);
-    }
+    while (finished < begun)
+        recall_finish(&recalls[finished++ % RECALLS_AT_ONCE], deadline);
 }
 
 static void mark_absent(struct request *request, const struct tree *tree,

@@ -79,6 +79,20 @@ char **tree_names(const struct tree *tree, const struct rangeset *numbers)
     return strv_copy(names);
 }
 
+/* A node that cannot reach its parent, or has lost it, takes one of our descriptors for good. */
+static bool is_crowded(const struct tree *tree)
+{
+    struct rlimit limit = {0};
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return tree->branch.child_count > limit.rlim_cur / 2;
+}
+
+static void pace_listener(struct tree *tree)
+{
+    listener_set_busy(tree->listener, is_crowded(tree) ? INT32_MAX : tree->placing_count);
+}
+
 static void on_notices(const struct fold *notices, void *context)
 {
     struct tree *tree = context;
@@ -90,6 +104,7 @@ static void on_notices(const struct fold *notices, void *context)
             tree->fault = xstrdup(entry->value.data);
         if (entry->value.kind != NOTICE_NODE_LOST)
             continue;
+        pace_listener(tree);
         RANGESET_FOREACH (number, &entry->set) {
             /* A node that has moved up to us is still reported by the parent that it left. */
             if ((size_t)number < tree->numbered_count && !tree->numbered[number]->lost &&
@@ -108,6 +123,7 @@ static void adopt(struct node *node, struct link *link)
     node->lost = NULL;
     node->adopted_after = node->tree->last_request;
     branch_adopt(&node->tree->branch, node->number, link);
+    pace_listener(node->tree);
 }
 
 static void set_fault(struct tree *tree, const char *name, const char *fault)
@@ -118,23 +134,12 @@ static void set_fault(struct tree *tree, const char *name, const char *fault)
 
 static void set_placing(struct node *node, struct link *link)
 {
-    struct tree *tree = node->tree;
-
     node->placing = link;
-    listener_set_busy(tree->listener, link ? ++tree->placing_count : --tree->placing_count);
-}
-
-/* Each takes one of our descriptors for good, and they may have half. */
-static void count_stray(struct tree *tree, const struct node *node)
-{
-    struct rlimit limit = {0};
-
-    getrlimit(RLIMIT_NOFILE, &limit);
-    if (++tree->strays > limit.rlim_cur / 2)
-        set_fault(
-            tree, node->name,
-            "it cannot connect to another node of the job, and too many like it are connected "
-            "to this host instead; allow TCP between the nodes, or raise `ulimit -Hn`");
+    if (link)
+        node->tree->placing_count++;
+    else
+        node->tree->placing_count--;
+    pace_listener(node->tree);
 }
 
 static void on_placed(struct link *link, struct blob *message, void *context)
@@ -151,8 +156,10 @@ static void on_placed(struct link *link, struct blob *message, void *context)
         return;
     }
     adopt(node, link);
-    if (branch_parent_of(node->number, node->tree->branch.fanout) != NO_NODE)
-        count_stray(node->tree, node);
+    if (is_crowded(node->tree))
+        set_fault(node->tree, node->name,
+                  "more nodes hang from this host than `ulimit -Hn` allows; raise it, allow TCP "
+                  "between the nodes, or lower CTI_TREE_FANOUT");
 }
 
 static void on_placing_closed(struct link *link, int cause, void *context)

@@ -40,7 +40,6 @@ struct tree {
     struct node **numbered; /* those that have come */
     size_t numbered_count;
     size_t placing_count, placed_count;
-    size_t strays; /* they cannot reach their parents, and hang from us */
     size_t losses; /* how often a node has been lost */
     void *by_name, *by_short_name;
 
