@@ -484,7 +484,8 @@ typedef struct {
 /* The channel, to poll for questions and not to read or close; -1 in a daemon that has none. */
 int cti_be_getChannelDescriptor(void);
 
-/* Waits for a question, to be released by free. NULL once the front end has gone. */
+/* Waits for a question, to be released by free. NULL once the session is ending or the front end
+ * has gone. */
 cti_question_t *cti_be_readQuestion(void);
 
 /* An answer is any number of replies, then a call to finish it. Here NULL stands for all of this

@@ -435,6 +435,12 @@ void link_send(struct link *link, const struct writer *message)
     link_send_with(link, message, NULL, NULL, 0);
 }
 
+void link_end_output(struct link *link)
+{
+    evbuffer_drain(link->output, SIZE_MAX);
+    shutdown(link->fd, SHUT_WR);
+}
+
 bool link_flushed(const struct link *link)
 {
     return !evbuffer_get_length(link->output) &&

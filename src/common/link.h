@@ -66,6 +66,9 @@ void link_send(struct link *link, const struct writer *message);
 void link_send_with(struct link *link, const struct writer *head, struct blob *blob,
                     const char *tail, size_t size);
 
+/* The peer reads the end, and can still send. For a local link. */
+void link_end_output(struct link *link);
+
 bool link_flushed(const struct link *link);
 
 /* Delivers what can be read now, for a local link whose peer is known to have ended. */

@@ -8,6 +8,7 @@
 
 #include "common/command.h"
 #include "common/files.h"
+#include "common/link.h"
 #include "common/log.h"
 #include "common/node_info.h"
 #include "common/proc.h"
@@ -263,6 +264,16 @@ static size_t open_victims(const struct victims *victims, int **pidfds)
     return count;
 }
 
+/* A tool that outlasts the manager's SIGTERM cannot rely on seeing ours: the two may merge. */
+static void end_questions(const struct victims *victims)
+{
+    struct tool *tool;
+
+    LIST_FOREACH (tool, &tools, list)
+        if (tool->channel && is_victim(victims, tool))
+            link_end_output(tool->channel);
+}
+
 /* In rounds, since a process can fork while it is being ended. */
 static int end_processes(const struct victims *victims, double grace)
 {
@@ -279,6 +290,7 @@ static int end_processes(const struct victims *victims, double grace)
             proc_signal(pidfds[i], gentle ? SIGTERM : SIGKILL);
             proc_signal(pidfds[i], SIGCONT);
         }
+        end_questions(victims);
         for (size_t i = 0; i < count; i++) {
             if (pidfds[i] >= 0)
                 task_await_readable(pidfds[i], gentle ? kill_at : give_up_at);

@@ -56,15 +56,14 @@ static bool answer_question(void)
 }
 
 /* Waits for something to do, and does it. Returns false when it is time to end. */
-static bool serve(int channel, int signals)
+static bool serve(int channel)
 {
     enum {
         CHANNEL,
-        SIGNALS,
         TRACER,
         FIXED
     };
-    const int fixed[FIXED] = {channel, signals, tracer_descriptor()};
+    const int fixed[FIXED] = {channel, tracer_descriptor()};
     double deadline = watcher_work();
     AUTO_FREE struct pollfd *fds = NULL;
     size_t count = 0;
@@ -83,16 +82,14 @@ static bool serve(int channel, int signals)
     for (size_t i = FIXED; i < lender_end; i++)
         if (fds[i].revents)
             lender_work(fds[i].fd);
-    if (fds[SIGNALS].revents && daemon_says_to_end(signals))
-        return false;
     return !fds[CHANNEL].revents || answer_question();
 }
 
 int main(void)
 {
-    int signals = divert_node_signals();
     int channel = cti_be_getChannelDescriptor();
 
+    block_node_signals();
     spawn_raise_descriptor_limit();
     if (channel < 0 || node_load() < 0) {
         fputs("cti-probe: this is part of the cti command, which starts it on a job's nodes\n",
@@ -100,7 +97,7 @@ int main(void)
         return EXIT_FAILURE;
     }
     tracer_start(&watcher_hooks);
-    while (serve(channel, signals))
+    while (serve(channel))
         continue;
     watcher_end();
     return EXIT_SUCCESS;

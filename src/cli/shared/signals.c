@@ -30,7 +30,7 @@ struct signal_name signal_name(int signal)
     return name;
 }
 
-int divert(const int *signals, size_t count)
+static sigset_t block(const int *signals, size_t count)
 {
     struct sigaction action;
     sigset_t set;
@@ -42,27 +42,27 @@ int divert(const int *signals, size_t count)
             sigaddset(&set, signals[i]);
     }
     sigprocmask(SIG_BLOCK, &set, NULL);
-    return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+    return set;
 }
 
-int divert_node_signals(void)
+int divert(const int *signals, size_t count)
 {
-    static const int diverted[] = {SIGTERM, SIGINT,  SIGHUP,  SIGQUIT, SIGUSR1,
-                                   SIGUSR2, SIGPIPE, SIGXCPU, SIGALRM};
+    sigset_t set = block(signals, count);
 
-    return divert(diverted, COUNT_OF(diverted));
+    return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
 int take_signal(int fd)
 {
     struct signalfd_siginfo signal;
+
     return read(fd, &signal, sizeof signal) == sizeof signal ? (int)signal.ssi_signo : 0;
 }
 
-bool daemon_says_to_end(int signals)
+void block_node_signals(void)
 {
-    struct signalfd_siginfo signal;
+    static const int blocked[] = {SIGTERM, SIGINT,  SIGHUP,  SIGQUIT, SIGUSR1,
+                                  SIGUSR2, SIGPIPE, SIGXCPU, SIGALRM};
 
-    return read(signals, &signal, sizeof signal) == sizeof signal && signal.ssi_signo == SIGTERM &&
-           (pid_t)signal.ssi_pid == getppid();
+    block(blocked, COUNT_OF(blocked));
 }

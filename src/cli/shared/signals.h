@@ -15,14 +15,11 @@ struct signal_name signal_name(int signal);
 /* Blocks SIGNALS, and returns a signalfd for them that does not block. */
 int divert(const int *signals, size_t count);
 
-/* The same for our programs on the nodes. A manager sends its signals to every process of a job,
- * and it is then that they are needed. */
-int divert_node_signals(void);
-
 /* The number of a signal that has come on such a descriptor, or 0. */
 int take_signal(int fd);
 
-/* Takes a signal from that descriptor. */
-bool daemon_says_to_end(int signals);
+/* For our programs on the nodes, which end with their channel. A manager sends its signals to every
+ * process of a job, and it is then that they are needed. */
+void block_node_signals(void);
 
 #endif

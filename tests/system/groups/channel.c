@@ -104,3 +104,14 @@ TEST(ends_with_its_session)
     OK(cti_destroySession(session));
     assert_null(cti_askTool(tool, NULL, "x", 1, 1));
 }
+
+TEST(tool_that_ignores_sigterm_reads_the_end)
+{
+    cti_session_id_t session = new_session(held(1, 1, "@rank"));
+    const char *script = "trap '' TERM; : >$0/ready; while read -r _ <&3; do :; done; : >$0/ended";
+    GOT(cti_startTool(GOT(cti_createManifest(session)), "/bin/sh", LIST("-c", script, here(".")),
+                      NULL));
+    EVENTUALLY(exists("ready"));
+    OK(cti_destroySession(session));
+    assert_true(exists("ended"));
+}

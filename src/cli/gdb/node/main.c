@@ -209,14 +209,13 @@ static size_t count_gdbs(void)
 }
 
 /* Waits for something to do, and does it. Returns false when it is time to end. */
-static bool serve(int channel, int signals)
+static bool serve(int channel)
 {
     static double next_tick;
-    AUTO_FREE struct pollfd *fds = xcalloc(2 + 2 * node.count, sizeof *fds);
+    AUTO_FREE struct pollfd *fds = xcalloc(1 + 2 * node.count, sizeof *fds);
     struct pollfd *next = fds;
 
     *next++ = (struct pollfd){channel, POLLIN, 0};
-    *next++ = (struct pollfd){signals, POLLIN, 0};
     DEBUGGER_FOREACH (debugger) {
         *next++ = (struct pollfd){debugger->from_gdb, POLLIN, 0};
         *next++ = (struct pollfd){debugger->gdb_pidfd, POLLIN, 0};
@@ -225,7 +224,7 @@ static bool serve(int channel, int signals)
 
     bool ticks = clock_now() >= next_tick;
     next_tick = ticks ? clock_now() + TICK_SECONDS : next_tick;
-    next = fds + 2;
+    next = fds + 1;
     DEBUGGER_FOREACH (debugger) {
         if (next[1].revents)
             debugger_collect(debugger);
@@ -235,7 +234,7 @@ static bool serve(int channel, int signals)
             debugger_tick(debugger);
         next += 2;
     }
-    if ((fds[1].revents && daemon_says_to_end(signals)) || (fds[0].revents && !take_question()))
+    if (fds[0].revents && !take_question())
         return false;
     attach_followers();
     finish_answers();
@@ -250,7 +249,7 @@ static void leave(void)
     DEBUGGER_FOREACH (debugger)
         debugger_detach(debugger);
     while (count_gdbs() && clock_now() < deadline)
-        serve(-1, -1);
+        serve(-1);
 }
 
 static int load_ranks(bool records)
@@ -275,7 +274,7 @@ static int load_ranks(bool records)
 int main(int argc, char **argv)
 {
     static char *const plain_gdb[] = {"gdb", NULL};
-    int signals = divert_node_signals();
+    block_node_signals();
     int channel = cti_be_getChannelDescriptor();
     bool records = false;
     int at = 1;
@@ -293,7 +292,7 @@ int main(int argc, char **argv)
     }
     unsetenv("DEBUGINFOD_URLS"); /* or every rank would fetch the same files */
     spawn_raise_descriptor_limit();
-    while (serve(channel, signals))
+    while (serve(channel))
         continue;
     leave();
     return EXIT_SUCCESS;
