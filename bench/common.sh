@@ -38,10 +38,13 @@ median_milliseconds() {
     local start
     for _ in $(seq "$1"); do
         start=$EPOCHREALTIME
-        "${@:2}" >output 2>&1
+        "${@:2}" >output 2>&1 || { cat output >&2; exit 1; }
         awk -v start="$start" -v end="$EPOCHREALTIME" 'BEGIN {print (end - start) * 1000}'
     done | median
 }
+
+# timed_row NAME RUNS COMMAND... prints the name and the median.
+timed_row() { median_milliseconds "${@:2}" | sed "s/^/$1 /"; }
 
 # measure NAME RUNS WORD COUNT COMMAND... insists that WORD is in COUNT lines of the output.
 # It prints the time, and its ratio to the first that was measured.
@@ -56,5 +59,5 @@ measure() {
 # Runs the script on standard input in the cluster, with these arguments and the functions above.
 in_cluster() {
     "$cluster" run timeout 1200 bash -euo pipefail -c \
-        "$(declare -f median medians median_milliseconds measure; cat)" - "$@" </dev/null
+        "$(declare -f median medians median_milliseconds timed_row measure; cat)" - "$@" </dev/null
 }

@@ -155,9 +155,9 @@ int main(int argc, char **argv)
         *paths++ = NULL;
 
     before = take_reading();
-    cti_app_id_t app =
-        launches ? cti_launchAppBarrier((const char *const *)argv + 3, -1, -1, NULL, NULL, NULL)
-                 : cti_attachApp(argv[3]);
+    cti_app_id_t app = launches ? cti_launchAppBarrier((const char *const *)argv + 3, STDERR_FILENO,
+                                                       -1, NULL, NULL, NULL)
+                                : cti_attachApp(argv[3]);
     CHECK(app);
     struct reading started = take_reading();
     find_agent();
