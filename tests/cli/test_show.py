@@ -27,6 +27,12 @@ main  app.c:41                                  3 ranks  0-2
 not read: rank 3 on n3, pid 4413: the node did not answer
 """)
 
+    def test_a_scattered_set_is_cut_short_in_text_only(self):
+        report = self.saved(SAVED)
+        report["groups"][0]["ranks"] = ranks = ",".join(map(str, range(10, 20000, 2)))
+        self.assertRegex(self.show(report, "text"), r"MPI_Barrier +9995 ranks  10,12,[\d,]{380,394},…\n")
+        self.assertIn(ranks, self.show(report, "html"))
+
     def test_folded(self):
         self.assertEqual(self.cti("show", SAVED, "--format=folded").stdout,
                          "main;solve;MPI_Barrier 2\nmain;exchange;libhalo.so+0x40 1\n")

@@ -58,7 +58,7 @@ static void print_ranks(const struct page *page, const struct branch *branch, si
 {
     size_t count = rangeset_size(&branch->ranks);
     size_t samples = (size_t)number_of(page->report, "samples");
-    AUTO_FREE char *ranks = words_ranks(page->report, &branch->ranks);
+    AUTO_FREE char *ranks = words_abridge(words_ranks(page->report, &branch->ranks));
     AUTO_FREE char *share = samples > 1 && count
                                 ? xformat("%3zu%%  ", 100 * branch->samples / samples / count)
                                 : xstrdup("");

@@ -70,6 +70,20 @@ char *words_headline(const json_t *report)
                    ranks, plural(ranks), nodes, plural(nodes), samples);
 }
 
+char *words_abridge(char *list)
+{
+    enum {
+        LONGEST = 400
+    };
+    const char *comma = strnlen(list, LONGEST + 1) > LONGEST ? memrchr(list, ',', LONGEST) : NULL;
+
+    if (!comma)
+        return list;
+    char *start = xformat("%.*s,…", (int)(comma - list), list);
+    free(list);
+    return start;
+}
+
 char *words_ranks(const json_t *report, const struct rangeset *ranks)
 {
     int64_t first = rangeset_next(ranks, 0);
@@ -85,7 +99,7 @@ char *words_ranks(const json_t *report, const struct rangeset *ranks)
 static char *words_subject(const json_t *report, const json_t *entry)
 {
     AUTO_RANGESET struct rangeset ranks = ranks_of(entry);
-    AUTO_FREE char *set = words_ranks(report, &ranks);
+    AUTO_FREE char *set = words_abridge(words_ranks(report, &ranks));
     AUTO_STRV char **names =
         xcalloc(json_array_size(json_object_get(entry, "hosts")) + 1, sizeof(char *));
 
@@ -93,7 +107,7 @@ static char *words_subject(const json_t *report, const json_t *entry)
         return xformat("rank %s", set);
     JSON_FOREACH (host, json_object_get(entry, "hosts"))
         names[host_index] = xstrdup(json_is_string(host) ? json_string_value(host) : "?");
-    AUTO_FREE char *hosts = hostlist_compress(names);
+    AUTO_FREE char *hosts = words_abridge(hostlist_compress(names));
     return xformat("%zu ranks, %s%s%s", rangeset_size(&ranks), set, *hosts ? " on " : "", hosts);
 }
 
@@ -162,7 +176,7 @@ char *words_exited(const json_t *report)
     }
     if (!exited.count || text_is(report, "outcome", "success"))
         return NULL;
-    AUTO_FREE char *set = rangeset_format(&exited);
+    AUTO_FREE char *set = words_abridge(rangeset_format(&exited));
     return xformat("rank%s %s had exited", plural(rangeset_size(&exited)), set);
 }
 

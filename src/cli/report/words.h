@@ -23,6 +23,9 @@ char *words_exited(const json_t *report);
 /* "0-16,18-63", or for a single one "17 on n2, pid 4411" */
 char *words_ranks(const json_t *report, const struct rangeset *ranks);
 
+/* Takes LIST, of ranks or hosts, and cuts it short if it would fill a screen. */
+char *words_abridge(char *list);
+
 /* "solve", or "??" */
 const char *words_function(const json_t *frame);
 
