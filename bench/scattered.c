@@ -1,6 +1,5 @@
 /* Stands in for cti-probe where the ranks are made up. It answers `cti stacks` with 1,000 distinct
- * stacks of ten frames, and gives each rank one of them at random. The frames are in the C library,
- * so the command has real names to look up. */
+ * stacks of ten frames, and gives each rank one of them at random. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/mark.h"
+
 /* How far back an ordered fold looks for an equal value, which keeps a long backlog linear. */
 enum {
     ORDERED_REACH = 64
@@ -23,13 +25,11 @@ void fold_clear(struct fold *fold)
     *fold = (struct fold){.ordered = fold->ordered};
 }
 
-/* FNV-1a */
 static uint64_t hash_of(struct fold_value value)
 {
-    uint64_t hash = 0xcbf29ce484222325 ^ value.kind ^ (uint64_t)value.tag << 8;
-    for (size_t i = 0; i < value.size; i++)
-        hash = (hash ^ (unsigned char)value.data[i]) * 0x100000001b3;
-    return hash ^ hash >> 32;
+    uint64_t stream = (uint64_t)value.kind << 32 | value.tag;
+
+    return mark_with_bytes(mark_with(value.size, stream), value.data, value.size);
 }
 
 static bool same_stream(struct fold_value a, struct fold_value b)

@@ -60,14 +60,6 @@ char *xformat(const char *format, ...)
     return checked(length < 0 ? NULL : text);
 }
 
-void *xgrow(void *array, size_t count, size_t size)
-{
-    if ((count & (count - 1)) == 0)
-        array = xrealloc(array, count ? 2 * count : 1, size);
-    memset((char *)array + count * size, 0, size);
-    return array;
-}
-
 void restore_failure(char **kept)
 {
     error_set("%s", *kept);

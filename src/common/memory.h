@@ -4,6 +4,7 @@
 #define CTI_MEMORY_H
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/error.h"
 
@@ -29,7 +30,13 @@ void restore_failure(char **kept);
 
 /* Returns ARRAY with room for a zeroed element at index COUNT. The capacity is implied by the
  * count, so every element must have been added this way. */
-void *xgrow(void *array, size_t count, size_t size) NEVER_NULL;
+static inline NEVER_NULL void *xgrow(void *array, size_t count, size_t size)
+{
+    if ((count & (count - 1)) == 0)
+        array = xrealloc(array, count ? 2 * count : 1, size);
+    memset((char *)array + count * size, 0, size);
+    return array;
+}
 
 /* Adds a zeroed element to an array and gives its address. */
 #define APPEND(array, count) \

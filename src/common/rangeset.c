@@ -16,7 +16,7 @@ static void replace(struct rangeset *set, struct rangeset with)
 }
 
 /* RANGE must not start before the last one does. */
-static void append(struct rangeset *set, struct range range)
+static inline void append(struct rangeset *set, struct range range)
 {
     struct range *last = set->count ? &set->ranges[set->count - 1] : NULL;
 

@@ -7,6 +7,7 @@
 #include "cli/shared/loan.h"
 #include "cli/shared/procfs.h"
 #include "cli/shared/protocol.h"
+#include "common/mark.h"
 #include "common/strv.h"
 
 enum {
@@ -59,15 +60,6 @@ static struct record *record_of(pid_t tid)
     return record;
 }
 
-static uint64_t mix(uint64_t mark, const char *bytes, size_t size)
-{
-    for (uint64_t word; size >= sizeof word; size -= sizeof word, bytes += sizeof word) {
-        memcpy(&word, bytes, sizeof word);
-        mark = mark_with(mark, word);
-    }
-    return mark;
-}
-
 static uint64_t mix_static_data(uint64_t mark, const struct space *space)
 {
     AUTO_FREE char *program = proc_executable(space->pid);
@@ -84,7 +76,7 @@ static uint64_t mix_static_data(uint64_t mark, const struct space *space)
         if (i > last && (*at->path || at->start != at[-1].end))
             break;
         size = size < STATIC_DATA_LIMIT ? size : STATIC_DATA_LIMIT;
-        mark = mix(mark, bytes, memory_read(space->pid, at->start, bytes, size));
+        mark = mark_with_bytes(mark, bytes, memory_read(space->pid, at->start, bytes, size));
     }
     return mark;
 }
@@ -101,7 +93,8 @@ static uint64_t mix_python_calls(uint64_t mark, const struct space *space,
         for (size_t j = 0; j < COUNT_OF(words); j++) {
             mark = mark_with(mark, words[j]);
             if (space_mapping_at(space, words[j]))
-                mark = mix(mark, object, memory_read(space->pid, words[j], object, sizeof object));
+                mark = mark_with_bytes(mark, object,
+                                       memory_read(space->pid, words[j], object, sizeof object));
         }
     }
     return mark;
@@ -155,7 +148,7 @@ void motion_examine(struct specimen *specimen, struct space *space, const struct
 
     to = to < snapshot->size ? to : snapshot->size;
     if (from < to)
-        mark = mix(mark, snapshot->bytes + from, to - from);
+        mark = mark_with_bytes(mark, snapshot->bytes + from, to - from);
     mark = mix_python_calls(mark, space, &reading->python);
     specimen->call_mark = mix_static_data(mark, space) | 1;
 }

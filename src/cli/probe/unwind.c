@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/mark.h"
+
 enum {
     RED_ZONE = 128, /* below the stack pointer, where a leaf function may save registers */
     COPY_SIZE = 128 << 10,

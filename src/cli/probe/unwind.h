@@ -27,13 +27,6 @@ struct frame {
     uint64_t saved_mark; /* of the registers that it will get back from its call */
 };
 
-/* A mark stands for a series of words, so that a change in any of them shows. */
-static inline uint64_t mark_with(uint64_t mark, uint64_t word)
-{
-    mark = (mark ^ word) * 0x9e3779b97f4a7c15;
-    return mark ^ mark >> 32;
-}
-
 /* An address within the frame's current instruction. */
 uint64_t frame_address(const struct frame *frame);
 
