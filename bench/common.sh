@@ -11,6 +11,8 @@ tidy() {
     rm -rf "$shared"
 }
 
+need() { command -v "$1" >/dev/null || { echo "skipped: $1 is not on PATH"; exit 0; }; }
+
 # Installs into $shared, and starts a cluster of that many nodes, if any.
 prepare() {
     shared=$(mktemp -d /var/tmp/bench.XXXXXX)
