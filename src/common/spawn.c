@@ -75,6 +75,8 @@ static int prepare_child(const struct spawn *how, pid_t parent, int mask, int *l
         syscall(SYS_rt_sigaction, number, &(struct sigaction){0}, NULL, NSIG / 8);
     if (how->new_session)
         setsid();
+    if (how->tracer)
+        prctl(PR_SET_PTRACER, how->tracer); /* which fails where there is no Yama */
     if (how->parent_death_signal &&
         (prctl(PR_SET_PDEATHSIG, how->parent_death_signal) < 0 || getppid() != parent))
         return -1;

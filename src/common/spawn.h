@@ -21,6 +21,7 @@ struct spawn {
     bool new_session;
     int parent_death_signal;
     int blocked_signal; /* the one that it starts with blocked, or 0 */
+    pid_t tracer;       /* under Yama, it and its descendants may attach; 0: only ancestors */
     pid_t limits_from;  /* whose resource limits and umask it gets; 0: those that we started with */
 
     /* Runs in the parent while the child waits to exec. A failure ends the child. */
