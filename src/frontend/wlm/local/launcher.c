@@ -96,10 +96,13 @@ static int start_ranks(const struct program *programs, size_t count, long size, 
 {
     AUTO_STRV char **env = strv_copy(environ);
     AUTO_FREE char *total = xformat("%ld", size);
+    const char *tracer = getenv(LOCAL_TRACER_VARIABLE);
+    pid_t tracer_pid = tracer ? (pid_t)strtol(tracer, NULL, 10) : 0;
 
     if (getenv(LOCAL_PRELOAD_VARIABLE))
         env_set(&env, "LD_PRELOAD", getenv(LOCAL_PRELOAD_VARIABLE));
     env_unset(&env, LOCAL_PRELOAD_VARIABLE);
+    env_unset(&env, LOCAL_TRACER_VARIABLE);
     env_set(&env, LOCAL_SIZE_VARIABLE, total);
     stopping = getenv(GATE_VARIABLE) != NULL;
 
@@ -112,6 +115,7 @@ static int start_ranks(const struct program *programs, size_t count, long size, 
                                       .env = env,
                                       .fds = {rank_count ? 0 : input, STDOUT_FILENO, STDERR_FILENO},
                                       .parent_death_signal = SIGKILL,
+                                      .tracer = tracer_pid,
                                       .before_exec = stopping ? trace : NULL});
             if (pid < 0)
                 return -1;

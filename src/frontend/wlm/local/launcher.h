@@ -16,6 +16,10 @@
 /* What it takes: the ranks' LD_PRELOAD. If GATE_VARIABLE is set too, it stops them at exec. */
 #define LOCAL_PRELOAD_VARIABLE "CTI_LOCAL_PRELOAD"
 
+/* The pid of the daemon's ancestor. Each rank names it to Yama ahead of its exec, since one that is
+ * static or not held has no gate to name the daemon. */
+#define LOCAL_TRACER_VARIABLE "CTI_LOCAL_TRACER"
+
 enum {
     LOCAL_REPORT_FD = 3,
     LOCAL_RANKS_LIMIT = 65536

@@ -80,6 +80,8 @@ static int launch(struct job *job, struct launch *launch)
     AUTO_FREE char *preload = launch_preload(job, launch);
     if (preload)
         env_set(&launch->env, LOCAL_PRELOAD_VARIABLE, preload);
+    AUTO_FREE char *agent = xformat("%d", getpid());
+    env_set(&launch->env, LOCAL_TRACER_VARIABLE, agent);
 
     if (pipe2(report, O_CLOEXEC) < 0)
         return failure("cannot make a pipe: %m");
