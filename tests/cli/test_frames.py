@@ -83,8 +83,6 @@ class Frames(Case):
         self.assertTrue(any("vfork" in functions(group)[0] for group in self.report["groups"]))
 
     def test_reading_does_not_interrupt_system_calls(self):
-        if os.uname().machine != "x86_64":
-            self.skipTest("epoll_wait cannot be resumed on this processor")
         self.stack_of(SUBJECT, "epoll", innermost="epoll")
         self.assertEqual(self.stacks(self.job.name, "--samples=3", "--interval=0")["groups"][0]["samples"], 3)
         self.assertIsNone(self.job.process.poll())

@@ -4,12 +4,10 @@ import os
 import pathlib
 import signal
 import subprocess
-import unittest
 
 from harness import CTI, SUBJECT, Case, eventually, functions
 
 
-@unittest.skipIf(os.uname().machine != "x86_64", "epoll_wait cannot be resumed on this processor")
 class Waits(Case):
     def waiting(self, milliseconds):
         self.job = self.start(CTI, "run", "-n", "1", SUBJECT, "timed-wait", "0", str(milliseconds), ready=1)

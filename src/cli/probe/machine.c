@@ -1,10 +1,18 @@
 #include "cli/probe/machine.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/user.h>
+
+#include "cli/shared/procfs.h"
+#include "common/strv.h"
+
+enum {
+    RESTART_UNLESS_HANDLED = -514 /* the kernel's ERESTARTNOHAND */
+};
 
 size_t memory_read(pid_t pid, uint64_t address, void *buffer, size_t size)
 {
@@ -38,6 +46,22 @@ static uint64_t find_in_vdso(pid_t pid, uint64_t vdso, const char *instruction, 
     const char *found = memmem(code, memory_read(pid, vdso, code, sizeof code), instruction, size);
 
     return found ? vdso + (uint64_t)(found - code) : 0;
+}
+
+int call_glimpse(pid_t tid, struct call *call)
+{
+    AUTO_FREE char *line = proc_line(tid, "syscall");
+    AUTO_STRV char **words = strv_split(line, " ");
+    size_t count = COUNT_OF(call->arguments);
+
+    if (strv_count(words) != count + 3)
+        return -1;
+    *call = (struct call){.number = strtol(words[0], NULL, 10),
+                          .sp = strtoull(words[count + 1], NULL, 16),
+                          .pc = strtoull(words[count + 2], NULL, 16)};
+    for (size_t i = 0; i < count; i++)
+        call->arguments[i] = strtoull(words[i + 1], NULL, 16);
+    return 0;
 }
 
 #if defined(__x86_64__)
@@ -129,21 +153,32 @@ int call_read(pid_t tid, struct call *call)
         return -1;
     *call = (struct call){.number = (long)r.orig_rax,
                           .result = (long)r.rax,
-                          .arguments = {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9}};
+                          .arguments = {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9},
+                          .sp = r.rsp,
+                          .pc = r.rip};
     return 0;
 }
 
-void call_set_result(pid_t tid, long result)
+void call_restart(pid_t tid, const struct call *call)
 {
+    call_set_result(tid, call, RESTART_UNLESS_HANDLED);
+}
+
+void call_set_result(pid_t tid, const struct call *call, long result)
+{
+    (void)call;
     ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), result);
 }
 
 #else
 
 enum {
+    REGISTER_LEAVING = 7, /* at a system call stop, 0 on the way in */
     REGISTER_SYSCALL = 8,
     REGISTER_LINK = 30
 };
+
+#define SYSCALL_INSTRUCTION "\x01\0\0\xd4"
 
 int registers_read(pid_t tid, struct registers *registers)
 {
@@ -201,22 +236,73 @@ int divert_to_syscall(pid_t tid, uint64_t vdso, long number, const uint64_t argu
 
     if (transfer(PTRACE_GETREGSET, tid, &r) < 0)
         return -1;
-    r.pc = find_in_vdso(tid, vdso, "\x01\0\0\xd4", 4);
+    r.pc = find_in_vdso(tid, vdso, SYSCALL_INSTRUCTION, 4);
     r.regs[REGISTER_SYSCALL] = (unsigned long long)number;
     memcpy(r.regs, arguments, 3 * sizeof *arguments);
     return r.pc && r.pc % 4 == 0 ? transfer(PTRACE_SETREGSET, tid, &r) : -1;
 }
 
-/* The result has replaced the first argument, which a tracer cannot get back. */
-int call_read(pid_t tid, struct call *call)
+/* The result has replaced the first argument. The kernel shows its copy of that only at a stop on
+ * the way into a call, which it knows by the stop's code. So that is changed for a moment. */
+static int read_arguments(pid_t tid, struct call *call)
 {
-    (void)tid, (void)call;
-    return -1;
+    struct __ptrace_syscall_info info = {0};
+    siginfo_t stop;
+
+    if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &stop) < 0)
+        return -1;
+    siginfo_t entry = stop;
+    entry.si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8;
+    ptrace(PTRACE_SETSIGINFO, tid, NULL, &entry);
+    ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info);
+    ptrace(PTRACE_SETSIGINFO, tid, NULL, &stop);
+    memcpy(call->arguments, info.seccomp.args, sizeof call->arguments);
+    return info.op == PTRACE_SYSCALL_INFO_SECCOMP ? 0 : -1;
 }
 
-void call_set_result(pid_t tid, long result)
+int call_read(pid_t tid, struct call *call)
 {
-    (void)tid, (void)result;
+    struct user_regs_struct r = {0};
+    int number = -1; /* the kernel drops it ahead of a stop for a signal */
+
+    if (transfer(PTRACE_GETREGSET, tid, &r) < 0 ||
+        ptrace(PTRACE_GETREGSET, tid, NT_ARM_SYSTEM_CALL, &(struct iovec){&number, sizeof number}) <
+            0)
+        return -1;
+    *call =
+        (struct call){.number = number,
+                      .result = number < 0 || r.regs[REGISTER_LEAVING] ? (long)r.regs[0] : -ENOSYS,
+                      .sp = r.sp,
+                      .pc = r.pc,
+                      .is_over = number < 0};
+    if (call->is_over && call->result == -EINTR &&
+        CODE_IS(tid, r.pc - CALL_REWIND, SYSCALL_INSTRUCTION))
+        call->number = (long)r.regs[REGISTER_SYSCALL];
+    return call->number < 0 ? 0 : read_arguments(tid, call);
+}
+
+static void go_on_at(pid_t tid, uint64_t pc, uint64_t first_register)
+{
+    struct user_regs_struct r = {0};
+
+    if (transfer(PTRACE_GETREGSET, tid, &r) < 0)
+        return;
+    r.pc = pc;
+    r.regs[0] = first_register;
+    transfer(PTRACE_SETREGSET, tid, &r);
+}
+
+void call_restart(pid_t tid, const struct call *call)
+{
+    if (call->is_over)
+        go_on_at(tid, call->pc - CALL_REWIND, call->arguments[0]);
+    else
+        call_set_result(tid, call, RESTART_UNLESS_HANDLED);
+}
+
+void call_set_result(pid_t tid, const struct call *call, long result)
+{
+    go_on_at(tid, call->pc, (uint64_t)result);
 }
 
 #endif

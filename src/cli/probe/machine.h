@@ -15,14 +15,16 @@ enum {
     MACHINE_IN_ELF = EM_X86_64,
     REGISTER_SP = 7,
     REGISTER_COUNT = 16,
-    REGISTERS_SAVED = 0xf048 /* a bit for each that a call leaves as it was */
+    REGISTERS_SAVED = 0xf048, /* a bit for each that a call leaves as it was */
+    CALL_REWIND = 0           /* bytes by which call_restart may move the pc back */
 };
 #elif defined(__aarch64__)
 enum {
     MACHINE_IN_ELF = EM_AARCH64,
     REGISTER_SP = 31,
     REGISTER_COUNT = 32,
-    REGISTERS_SAVED = 0x3ff80000
+    REGISTERS_SAVED = 0x3ff80000,
+    CALL_REWIND = 4
 };
 #else
 #error "cti supports x86-64 and aarch64"
@@ -60,10 +62,23 @@ struct call {
     long number; /* negative if the thread is in none */
     long result;
     uint64_t arguments[6];
+    uint64_t sp, pc;
+
+    /* The kernel is done with it. So it is started again even if a handler runs first, and if one
+     * has run already, the first argument is that of the handler's return. */
+    bool is_over;
 };
 
-/* The system call of a stopped thread. Fails on a processor where none can be started again. */
+/* The system call of a stopped thread. Its result is -ENOSYS on the way in. */
 int call_read(pid_t tid, struct call *call);
-void call_set_result(pid_t tid, long result);
+
+/* The same with no stop and no result, for a thread that sleeps in one. */
+int call_glimpse(pid_t tid, struct call *call);
+
+/* Has the call made again, unless a handler runs first. */
+void call_restart(pid_t tid, const struct call *call);
+
+/* Has it return that, even after call_restart. */
+void call_set_result(pid_t tid, const struct call *call, long result);
 
 #endif

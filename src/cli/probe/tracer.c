@@ -196,9 +196,9 @@ static void follow_event(struct thread *thread)
     unsigned long message = 0;
 
     if (event == 0 || (event == PTRACE_EVENT_STOP && WSTOPSIG(thread->stop) == SIGTRAP))
-        wait_resume(thread->tid);
+        wait_resume(thread);
     else if (event == SYSCALL_EVENT)
-        wait_follow(thread->tid);
+        wait_follow(thread);
     if (event < PTRACE_EVENT_FORK || event > PTRACE_EVENT_EXEC ||
         ptrace(PTRACE_GETEVENTMSG, thread->tid, NULL, &message) < 0)
         return;
@@ -294,6 +294,12 @@ void tracer_resume_thread(pid_t tid)
         resume(thread);
 }
 
+static void interrupt(const struct thread *thread)
+{
+    wait_expect_stop(thread);
+    ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+}
+
 void tracer_leave(struct process *process)
 {
     struct thread *thread;
@@ -301,7 +307,7 @@ void tracer_leave(struct process *process)
     process->rank = NULL;
     LIST_FOREACH (thread, &process->threads, list)
         if (!thread->stop)
-            ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+            interrupt(thread);
 }
 
 static bool has_living_thread(const struct process *process)
@@ -346,7 +352,7 @@ static void begin_reading(struct reading *reading)
     if (thread->stop)
         serve_reading(thread);
     else
-        ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
+        interrupt(thread);
 }
 
 /* A thread that waits for a disk or a file server cannot be stopped, but neither does it move, and

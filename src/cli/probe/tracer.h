@@ -29,9 +29,10 @@ struct process {
 struct thread {
     pid_t tid;
     struct process *process;
-    int stop;   /* as from waitpid; 0 while it runs */
-    bool dying; /* past its last stop */
-    bool steps; /* stops at system calls too */
+    int stop;             /* as from waitpid; 0 while it runs */
+    bool dying;           /* past its last stop */
+    bool steps;           /* stops at system calls too */
+    bool was_interrupted; /* a handler has ended one of its waits; see waits.h */
     struct reading *reading;
     LIST_ENTRY(thread) list, bucket;
 

@@ -1,23 +1,23 @@
 #include "cli/probe/waits.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <string.h>
 #include <sys/queue.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "cli/shared/clock.h"
 #include "cli/shared/procfs.h"
 
 enum {
     BUCKETS = 1024,
-    RESTART_UNLESS_HANDLED = -514, /* the kernel's ERESTARTNOHAND */
-    EPOLL_PWAIT2 = 441             /* older headers lack it */
+    EPOLL_PWAIT2 = 441 /* older headers lack it */
 };
 
 /* The call that a thread last had started again. It outlasts our attachment. */
 struct wait {
     pid_t tid;
+    struct call call;
+    struct call seen; /* the last whose arguments were beyond doubt */
     struct registers registers;
     uint64_t sleeps; /* the thread's count, at its last stop */
     double end;      /* by when the time-out has surely passed; 0 unless the call is followed */
@@ -50,6 +50,23 @@ static struct wait *find_wait(pid_t tid)
     return wait;
 }
 
+static struct wait *obtain_wait(pid_t tid)
+{
+    struct wait *wait = find_wait(tid);
+
+    if (!wait) {
+        wait = xcalloc(1, sizeof *wait);
+        wait->tid = tid;
+        LIST_INSERT_HEAD(&buckets[tid % BUCKETS], wait, bucket);
+    }
+    return wait;
+}
+
+static bool same_site(const struct call *a, const struct call *b)
+{
+    return a->number == b->number && a->pc == b->pc && a->sp == b->sp;
+}
+
 static const struct timed_call *find_timed_call(long number)
 {
     for (size_t i = 0; i < COUNT_OF(timed_calls); i++)
@@ -77,30 +94,93 @@ static uint64_t count_sleeps(pid_t tid)
     return status_field(status, "voluntary_ctxt_switches", 10);
 }
 
-void wait_resume(pid_t tid)
+/* A thread that is watched has a stop of its own for each signal that is pending. */
+static bool handler_is_due(const struct thread *thread)
 {
+    AUTO_FREE char *status = proc_read(thread->tid, "status", NULL);
+    uint64_t due = stop_event(thread->stop) ? 0 : 1ULL << (WSTOPSIG(thread->stop) - 1);
+
+    if (!thread->process->rank)
+        due |= (status_field(status, "SigPnd", 16) | status_field(status, "ShdPnd", 16)) &
+               ~status_field(status, "SigBlk", 16);
+    return due & status_field(status, "SigCgt", 16);
+}
+
+static bool may_be_back_from_handler(const struct thread *thread)
+{
+    return CALL_REWIND && (!thread->process->rank || thread->was_interrupted);
+}
+
+static void leave_to_handler(struct thread *thread, const struct call *call)
+{
+    call_set_result(thread->tid, call, -EINTR);
+    thread->was_interrupted = true;
+    wait_forget(thread->tid);
+}
+
+/* Whether the thread has stopped again before it could make the call that we set it back to. */
+static bool is_rewound(const struct wait *wait)
+{
+    struct registers now;
+
+    return CALL_REWIND && wait && registers_read(wait->tid, &now) == 0 &&
+           same_site(&wait->call, &(struct call){.number = now.syscall,
+                                                 .sp = now.general[REGISTER_SP],
+                                                 .pc = now.pc + CALL_REWIND}) &&
+           count_sleeps(wait->tid) == wait->sleeps + 1;
+}
+
+/* For a call that is over, the checks that the kernel makes for any other. */
+static bool may_repeat(struct thread *thread, const struct call *call)
+{
+    const struct wait *wait = find_wait(thread->tid);
+
+    if (handler_is_due(thread)) {
+        leave_to_handler(thread, call);
+        return false;
+    }
+    return !may_be_back_from_handler(thread) ||
+           (wait && same_site(call, &wait->seen) && call->arguments[0] == wait->seen.arguments[0]);
+}
+
+void wait_expect_stop(const struct thread *thread)
+{
+    struct call call;
+
+    if (may_be_back_from_handler(thread) && call_glimpse(thread->tid, &call) == 0)
+        obtain_wait(thread->tid)->seen = call;
+}
+
+void wait_resume(struct thread *thread)
+{
+    pid_t tid = thread->tid;
     struct wait *wait = find_wait(tid);
     struct call call;
 
-    if (call_read(tid, &call) < 0 || call.result != -EINTR || call.number < 0 ||
-        call.number == SYS_close || call.number == SYS_connect) /* these can't be repeated */
+    if (is_rewound(wait)) {
+        wait->sleeps++;
+        if (handler_is_due(thread))
+            leave_to_handler(thread, &wait->call);
         return;
-    if (!wait) {
-        wait = xcalloc(1, sizeof *wait);
-        wait->tid = tid;
-        LIST_INSERT_HEAD(&buckets[tid % BUCKETS], wait, bucket);
     }
+    if (call_read(tid, &call) < 0 || call.result != -EINTR || call.number < 0 ||
+        call.number == SYS_close || call.number == SYS_connect || /* these can't be repeated */
+        (call.is_over && !may_repeat(thread, &call)))
+        return;
+    wait = obtain_wait(tid);
     const struct timed_call *timed = find_timed_call(call.number);
     if (timed && wait->end && clock_now() >= wait->end) {
-        call_set_result(tid, timed->result);
+        call_set_result(tid, &call, timed->result);
         wait_forget(tid);
         return;
     }
     if (timed && !wait->end)
         wait->end = end_of(tid, &call, timed);
     registers_read(tid, &wait->registers);
+    wait->registers.pc -= CALL_REWIND; /* as at a stop */
     wait->sleeps = count_sleeps(tid);
-    call_set_result(tid, RESTART_UNLESS_HANDLED);
+    wait->call = wait->seen = call;
+    call_restart(tid, &call);
 }
 
 bool wait_is_followed(pid_t tid)
@@ -109,21 +189,19 @@ bool wait_is_followed(pid_t tid)
     return wait && wait->end;
 }
 
-void wait_follow(pid_t tid)
+void wait_follow(struct thread *thread)
 {
+    pid_t tid = thread->tid;
     struct wait *wait = find_wait(tid);
-    struct registers now;
     struct call call;
 
     if (!wait || !wait->end)
         return;
-    bool is_same = call_read(tid, &call) == 0 && registers_read(tid, &now) == 0 &&
-                   call.number == wait->registers.syscall && now.pc == wait->registers.pc &&
-                   now.general[REGISTER_SP] == wait->registers.general[REGISTER_SP];
+    bool is_same = call_read(tid, &call) == 0 && same_site(&call, &wait->call);
     if (is_same && call.result == -ENOSYS) /* on its way in */
         wait->sleeps = count_sleeps(tid);
     else if (is_same && call.result == -EINTR)
-        wait_resume(tid);
+        wait_resume(thread);
     else
         wait_forget(tid);
 }
@@ -139,11 +217,10 @@ void wait_stop_following(pid_t tid)
 /* Whether the thread is in its first sleep since the stop, and in the same place. */
 static bool still_sleeps(const struct wait *wait)
 {
-    AUTO_FREE char *line = proc_line(wait->tid, "syscall");
-    AUTO_FREE char *place = xformat(" 0x%" PRIx64 " 0x%" PRIx64,
-                                    wait->registers.general[REGISTER_SP], wait->registers.pc);
+    struct call call;
 
-    return strstr(line, place) && count_sleeps(wait->tid) == wait->sleeps + 1;
+    return call_glimpse(wait->tid, &call) == 0 && same_site(&call, &wait->call) &&
+           count_sleeps(wait->tid) == wait->sleeps + 1;
 }
 
 bool wait_snapshot(struct snapshot *snapshot, pid_t tid)
