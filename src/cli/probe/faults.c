@@ -119,5 +119,6 @@ bool fault_is_stuck(const struct fault *fault, pid_t pid, double seconds)
     /* A signal that was merely sent has broken nothing, so its handler may take its time. */
     bool is_failure = fault->signal.si_code > 0 || fault->signal.si_signo == SIGABRT;
 
-    return is_failure && age >= seconds && !(fault_may_be_by_design(fault) && is_working);
+    return is_failure && fault->seen - fault->time >= seconds &&
+           !(fault_may_be_by_design(fault) && is_working);
 }

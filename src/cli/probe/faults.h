@@ -15,6 +15,7 @@ struct fault {
     struct registers registers;
     double time, cpu_time;
     double since; /* when it first came, if it has come again and again with nothing changed */
+    double seen;  /* when it was found in progress; the thread may have moved on since */
 };
 
 bool is_fault_signal(int signal);

@@ -188,6 +188,7 @@ static void examine(struct specimen *specimen, struct reading *reading, struct s
         thread ? fault_in_progress(thread, &reading->snapshot, &trace) : NULL;
     if (fault) {
         specimen->fault = *fault;
+        specimen->fault.seen = reading->snapshot.time;
         specimen->fault_stack = unwind_fault(specimen, space, fault);
     }
     if (reading->keep_stopped)

@@ -18,7 +18,6 @@
 
 enum {
     BUCKETS = 1024,
-    STOPS_PER_TURN = 256, /* so that a storm of signals leaves time for questions */
     WATCH_OPTIONS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
                     PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD
 };
@@ -234,20 +233,24 @@ static void handle_status(pid_t tid, int status)
         resume(thread);
 }
 
+/* None goes on until all are collected. waitpid always looks in the same order, so a few threads in
+ * a storm of signals would keep the rest stopped, and leave no time for questions. */
 void tracer_collect(void)
 {
     struct signalfd_siginfo signals[2];
-    int status;
+    struct change {
+        pid_t tid;
+        int status;
+    } next;
+    AUTO_FREE struct change *changes = NULL;
+    size_t count = 0;
 
     if (read(child_signals, signals, sizeof signals) < 0 && errno != EAGAIN)
         return;
-    for (int turn = 0; turn < STOPS_PER_TURN; turn++) {
-        pid_t tid = waitpid(-1, &status, __WALL | WNOHANG);
-        if (tid <= 0)
-            return;
-        handle_status(tid, status);
-    }
-    raise(SIGCHLD);
+    while ((next.tid = waitpid(-1, &next.status, __WALL | WNOHANG)) > 0)
+        *APPEND(changes, count) = next;
+    for (size_t i = 0; i < count; i++)
+        handle_status(changes[i].tid, changes[i].status);
 }
 
 static void collect_until(double deadline)
@@ -368,6 +371,7 @@ static bool read_blocked(struct reading *reading)
     *pc++ = '\0';
     const char *sp = strrchr(line, ' ');
     snapshot_clear(&reading->snapshot);
+    reading->snapshot.time = clock_now();
     *registers = (struct registers){.pc = strtoull(pc, NULL, 16), .partial = true};
     registers->general[REGISTER_SP] = sp ? strtoull(sp, NULL, 16) : 0;
     return reading->taken = registers->pc != 0;

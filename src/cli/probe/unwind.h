@@ -7,6 +7,7 @@
 #include "cli/probe/space.h"
 
 struct snapshot {
+    double time;
     struct registers registers;
     uint64_t start; /* the address of the copy */
     size_t size;
