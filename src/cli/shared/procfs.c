@@ -100,8 +100,9 @@ int explain_refusal(pid_t tid)
         return failure("ptrace is refused, as the process is not dumpable: it is set-uid, or has "
                        "cleared PR_SET_DUMPABLE");
     if (scope && *scope != '0')
-        return failure("ptrace is refused, as kernel.yama.ptrace_scope is %c; start the job with "
-                       "`cti run`, which needs 1 or less, or have it set to 0",
-                       *scope);
+        return failure(
+            "ptrace is refused, as kernel.yama.ptrace_scope is %c; start the job with "
+            "`cti run`, or with `cti gdb` to debug it, which need 1 or less, or have it set to 0",
+            *scope);
     return failure("ptrace is refused, by a seccomp filter or a security module");
 }
