@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import subprocess
+import unittest
 
 from harness import CTI, HERE, SUBJECT, Case, eventually, functions, launcher, line_of, needs
 
@@ -41,6 +42,13 @@ class Frames(Case):
                     self.assert_inlined_stack(self.stack_of("./built", "inlined"))
                     self.job.close()
 
+    @unittest.skipIf(os.uname().machine != "aarch64", "only aarch64 signs them")
+    def test_signed_return_addresses(self):
+        self.build_subject("cc", "-g", "-mbranch-protection=pac-ret+leaf")
+        self.assert_inlined_stack(self.stack_of("./built", "inlined"))
+        failure = self.only_failure(self.run_job("-n", "1", "./built", "null", status=139))
+        self.assertEqual(functions(failure), ["act_null", "main"])
+
     def test_separate_debug_file(self):
         self.build("objcopy", "--only-keep-debug", SUBJECT, "subject.debug")
         self.build("objcopy", "--strip-all", "--add-gnu-debuglink=subject.debug", SUBJECT, "stripped")
@@ -64,6 +72,11 @@ class Frames(Case):
     def test_signal_frames(self):
         names = functions(self.stack_of(SUBJECT, "in-handler"))
         self.assertEqual((names[1:3], names[-2:]), (["wait_here", "on_fault"], ["act_in_handler", "main"]))
+
+    def test_a_rank_that_is_often_in_a_plt_entry(self):
+        job = self.start(*launcher(1, 1), SUBJECT, "call-out", ready=1)
+        for group in self.stacks(job.name, "--samples=100", "--interval=0.001")["groups"]:
+            self.assertEqual(functions(group)[-2:], ["act_call_out", "main"])
 
     def test_a_stack_deeper_than_the_copy(self):
         group = self.stack_of(SUBJECT, "descend", "all", "5000")

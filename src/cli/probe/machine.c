@@ -2,8 +2,10 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/ucontext.h>
 #include <sys/uio.h>
 #include <sys/user.h>
 
@@ -102,6 +104,23 @@ int registers_leave_call(pid_t pid, struct registers *registers)
 bool is_signal_trampoline(pid_t pid, uint64_t pc)
 {
     return CODE_IS(pid, pc, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"); /* mov $15, %rax; syscall */
+}
+
+bool is_in_bare_stub(pid_t pid, uint64_t pc)
+{
+    (void)pid, (void)pc;
+    return false;
+}
+
+uint64_t bare_signal_context(pid_t pid, uint64_t pc, uint64_t sp)
+{
+    (void)pid, (void)pc, (void)sp;
+    return 0;
+}
+
+uint64_t strip_signature(uint64_t address)
+{
+    return address;
 }
 
 /* Where the displacement in the four bytes before END leads. */
@@ -211,19 +230,57 @@ bool is_signal_trampoline(pid_t pid, uint64_t pc)
     return CODE_IS(pid, pc, "\x68\x11\x80\xd2\x01\0\0\xd4"); /* mov x8, #139; svc #0 */
 }
 
+/* Reads the first two instructions of what may be a PLT entry: adrp x16; ldr x17, [x16, #N]. */
+static bool read_stub(pid_t pid, uint64_t at, uint32_t stub[2])
+{
+    return memory_read(pid, at, stub, 2 * sizeof *stub) == 2 * sizeof *stub &&
+           (stub[0] & 0x9f00001f) == 0x90000010 && (stub[1] & 0xffc003ff) == 0xf9400211;
+}
+
+static uint64_t skip_landing_pad(pid_t pid, uint64_t at)
+{
+    return at + (CODE_IS(pid, at, "\x5f\x24\x03\xd5") ? 4 : 0); /* bti c */
+}
+
+bool is_in_bare_stub(pid_t pid, uint64_t pc)
+{
+    uint32_t stub[2];
+
+    pc = skip_landing_pad(pid, pc);
+    for (uint64_t back = 0; back <= 16; back += 4) /* then add, perhaps autia1716, and br */
+        if (read_stub(pid, pc - back, stub))
+            return back < 16 || CODE_IS(pid, pc, "\x20\x02\x1f\xd6"); /* br x17 */
+    return false;
+}
+
+uint64_t bare_signal_context(pid_t pid, uint64_t pc, uint64_t sp)
+{
+    return is_signal_trampoline(pid, pc)
+               ? sp + sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs)
+               : 0;
+}
+
+/* Our own addresses have as many bits. Processors that sign nothing ignore the instruction. */
+uint64_t strip_signature(uint64_t address)
+{
+    register uint64_t link __asm__("x30") = address;
+
+    __asm__("hint #7" : "+r"(link)); /* xpaclri */
+    return link;
+}
+
 uint64_t call_target(pid_t pid, uint64_t return_address)
 {
-    uint32_t call = 0, stub[3] = {0};
+    uint32_t call = 0, stub[2];
     uint64_t target = 0;
 
     memory_read(pid, return_address - 4, &call, sizeof call);
     if (call >> 26 != 0x25) /* bl */
         return 0;
     uint64_t at = return_address - 4 + (uint64_t)((int64_t)(int32_t)(call << 6) / 16);
-    at += CODE_IS(pid, at, "\x5f\x24\x03\xd5") ? 4 : 0; /* bti c */
-    memory_read(pid, at, stub, sizeof stub);
-    if ((stub[0] & 0x9f00001f) != 0x90000010 || (stub[1] & 0xffc003ff) != 0xf9400211)
-        return 0; /* not adrp x16; ldr x17, [x16, #N] */
+    at = skip_landing_pad(pid, at);
+    if (!read_stub(pid, at, stub))
+        return 0;
     uint32_t pages = (stub[0] >> 5 & 0x7ffff) << 2 | (stub[0] >> 29 & 3);
     uint64_t page = (at & ~0xfffULL) + (uint64_t)((int64_t)(int32_t)(pages << 11) * 2);
     memory_read(pid, page + (uint64_t)(stub[1] >> 10 & 0xfff) * 8, &target, sizeof target);

@@ -49,6 +49,15 @@ int registers_export(pid_t tid, const struct registers *earlier, elf_gregset_t *
 /* For a thread that has just called a bad address: the registers as they were in its caller. */
 int registers_leave_call(pid_t pid, struct registers *registers);
 
+/* Whether PC is in a PLT entry that has no rules for unwinding. It too has just been called. */
+bool is_in_bare_stub(pid_t pid, uint64_t pc);
+
+/* Where a signal frame that has no such rules keeps the general registers and then the pc; or 0. */
+uint64_t bare_signal_context(pid_t pid, uint64_t pc, uint64_t sp);
+
+/* A return address without the signature that a function may have put in its high bits. */
+uint64_t strip_signature(uint64_t address);
+
 /* Whether PC is the code that a signal handler returns to. */
 bool is_signal_trampoline(pid_t pid, uint64_t pc);
 

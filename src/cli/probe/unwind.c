@@ -19,6 +19,7 @@ static struct unwinding {
     struct registers registers;
     struct trace trace;
     bool skip_first;
+    uint64_t context; /* of the signal frame that unwinding has stopped at */
     uint64_t chunk_start;
     size_t chunk_size;
     char chunk[CHUNK_SIZE + sizeof(Dwarf_Word)];
@@ -64,11 +65,10 @@ static bool word_from(const char *bytes, uint64_t start, size_t size, Dwarf_Addr
     return true;
 }
 
-static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *unused)
+static bool read_word(Dwarf_Addr address, Dwarf_Word *word)
 {
     const struct snapshot *copy = current.snapshot;
 
-    (void)dwfl, (void)unused;
     if (word_from(copy->bytes, copy->start, copy->size, address, word) ||
         word_from(current.chunk, current.chunk_start, current.chunk_size, address, word))
         return true;
@@ -77,6 +77,16 @@ static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *un
         memory_read(current.space->pid, current.chunk_start, current.chunk, sizeof current.chunk);
     current.trace.outgrew_copy |= current.chunk_size > 0;
     return word_from(current.chunk, current.chunk_start, current.chunk_size, address, word);
+}
+
+/* libdw does not say which of the words is a return address, and the others are of little use. */
+static bool give_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *unused)
+{
+    (void)dwfl, (void)unused;
+    if (!read_word(address, word))
+        return false;
+    *word = strip_signature(*word);
+    return true;
 }
 
 static pid_t only_thread(Dwfl *dwfl, void *unused, void **cursor)
@@ -124,34 +134,63 @@ static int take_frame(Dwfl_Frame *state, void *unused)
     if (!interrupted && !space_is_code(current.space, pc - 1))
         return DWARF_CB_ABORT;
     dwfl_frame_reg(state, REGISTER_SP, &sp);
-    add_frame(pc, sp, interrupted);
+    current.context = bare_signal_context(current.space->pid, pc, sp);
+    add_frame(pc, sp, interrupted || current.context);
     uint64_t *mark = &current.trace.frames[current.trace.count - 1].saved_mark;
     for (unsigned i = 0; i < REGISTER_COUNT; i++) {
         Dwarf_Word value;
         if (REGISTERS_SAVED >> i & 1 && dwfl_frame_reg(state, i, &value) == 0)
             *mark = mark_with(*mark, value);
     }
-    return current.trace.count < FRAME_COUNT_LIMIT ? DWARF_CB_OK : DWARF_CB_ABORT;
+    return current.trace.count < FRAME_COUNT_LIMIT && !current.context ? DWARF_CB_OK
+                                                                       : DWARF_CB_ABORT;
+}
+
+/* From current.registers, up to the end or to a signal frame that libdw cannot pass. */
+static void unwind_part(void)
+{
+    static const Dwfl_Thread_Callbacks callbacks = {.next_thread = only_thread,
+                                                    .memory_read = give_word,
+                                                    .set_initial_registers = give_registers};
+    struct registers *registers = &current.registers;
+    struct space *space = current.space;
+
+    for (size_t i = 0; i < REGISTER_COUNT; i++)
+        registers->general[i] = strip_signature(registers->general[i]);
+    add_frame(registers->pc, registers->general[REGISTER_SP], true);
+    current.context =
+        bare_signal_context(space->pid, registers->pc, registers->general[REGISTER_SP]);
+    if (current.context)
+        return;
+    if (!space_is_code(space, registers->pc) || is_in_bare_stub(space->pid, registers->pc)) {
+        if (registers_leave_call(space->pid, registers) < 0 || !space_is_code(space, registers->pc))
+            return;
+        add_frame(registers->pc--, registers->general[REGISTER_SP], false);
+    }
+    current.skip_first = true;
+    if (dwfl_pid(space->dwfl) > 0 ||
+        dwfl_attach_state(space->dwfl, NULL, space->pid, &callbacks, NULL))
+        dwfl_getthread_frames(space->dwfl, space->pid, take_frame, NULL);
+}
+
+static bool enter_context(void)
+{
+    struct registers *registers = &current.registers;
+
+    registers->partial = false;
+    for (size_t i = 0; i < REGISTER_COUNT; i++)
+        if (!read_word(current.context + i * sizeof(Dwarf_Word), &registers->general[i]))
+            return false;
+    return read_word(current.context + sizeof registers->general, &registers->pc);
 }
 
 struct trace unwind(struct space *space, const struct snapshot *snapshot)
 {
-    static const Dwfl_Thread_Callbacks callbacks = {.next_thread = only_thread,
-                                                    .memory_read = read_word,
-                                                    .set_initial_registers = give_registers};
-    struct registers *registers = &current.registers;
-
-    current = (struct unwinding){
-        .space = space, .snapshot = snapshot, .registers = snapshot->registers, .skip_first = true};
-    add_frame(registers->pc, registers->general[REGISTER_SP], true);
-    if (!space_is_code(space, registers->pc)) {
-        if (registers_leave_call(space->pid, registers) < 0 || !space_is_code(space, registers->pc))
-            return current.trace;
-        add_frame(registers->pc--, registers->general[REGISTER_SP], false);
-    }
-    if (dwfl_pid(space->dwfl) > 0 ||
-        dwfl_attach_state(space->dwfl, NULL, space->pid, &callbacks, NULL))
-        dwfl_getthread_frames(space->dwfl, space->pid, take_frame, NULL);
+    current =
+        (struct unwinding){.space = space, .snapshot = snapshot, .registers = snapshot->registers};
+    do
+        unwind_part();
+    while (current.context && current.trace.count < FRAME_COUNT_LIMIT && enter_context());
     return current.trace;
 }
 

@@ -288,6 +288,13 @@ static OWN_FRAME void act_compute(void)
         continue;
 }
 
+static OWN_FRAME void act_call_out(void)
+{
+    say("ready");
+    while (forever)
+        fileno(stdin);
+}
+
 static OWN_FRAME void act_doze(void)
 {
     say("ready");
@@ -319,6 +326,7 @@ static const struct {
     {"undumpable", act_undumpable},
     {"listen", act_listen},
     {"compute", act_compute},
+    {"call-out", act_call_out},
     {"doze", act_doze},
     {"later", act_later},
     {"unstoppable", act_unstoppable},
