@@ -8,7 +8,19 @@ import subprocess
 from harness import CTI, SUBJECT, Case, eventually, functions
 
 
-class Waits(Case):
+class Sampling(Case):
+    def assert_sampled_at_rest(self, job):
+        pid = self.settled_stacks(job, "epoll")["processes"][0]["pid"]
+
+        def sleeps():
+            return int(pathlib.Path(f"/proc/{pid}/status").read_text().split("\nvoluntary_ctxt_switches:")[1].split()[0])
+        before = sleeps()
+        (group,) = self.stacks(job, "--samples=30", "--interval=0.03")["groups"]
+        self.assertEqual((group["samples"], functions(group)[-2:]), (30, ["act_timed_wait", "main"]))
+        self.assertLess(sleeps() - before, 30)  # a stop and a new wait make two
+
+
+class Waits(Sampling):
     def waiting(self, milliseconds):
         self.job = self.start(CTI, "run", "-n", "1", SUBJECT, "timed-wait", "0", str(milliseconds), ready=1)
         return self.settled_stacks(self.job.name, "epoll")["processes"][0]["pid"]
@@ -35,21 +47,13 @@ class Waits(Case):
             os.kill(pid, signal.SIGUSR2)
             self.assertEqual(self.job.finish().returncode, errno.EINTR)
 
-    def assert_sampled_at_rest(self, job):
-        pid = self.settled_stacks(job, "epoll")["processes"][0]["pid"]
-
-        def sleeps():
-            return int(pathlib.Path(f"/proc/{pid}/status").read_text().split("\nvoluntary_ctxt_switches:")[1].split()[0])
-        before = sleeps()
-        (group,) = self.stacks(job, "--samples=30", "--interval=0.03")["groups"]
-        self.assertEqual((group["samples"], functions(group)[-2:]), (30, ["act_timed_wait", "main"]))
-        self.assertLess(sleeps() - before, 30)  # a stop and a new wait make two
-
     def test_samples_do_not_renew_a_time_out(self):
         self.waiting(999000)
         self.assert_sampled_at_rest(self.job.name)
 
-    def test_nor_do_they_when_the_rank_is_not_watched(self):
+
+class Unwatched(Sampling):
+    def test_samples_do_not_renew_a_time_out(self):
         self.build("cc", "-g", "-O0", "-D_GNU_SOURCE", f"-I{os.path.dirname(SUBJECT)}/programs",
                    f"{os.path.dirname(SUBJECT)}/programs/subject.c", "-o", "strace")  # a name that is left alone
         job = self.start(CTI, "run", "-n", "1", "./strace", "timed-wait", "0", "999000", ready=1)
