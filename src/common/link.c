@@ -15,7 +15,7 @@
 
 enum {
     SILENCE_SECONDS = 60,  /* after which a link whose other host is gone counts as cut */
-    TURN_SIZE = 512 << 10, /* how much one link moves before the others have their turn */
+    TURN_SIZE = 1 << 20,   /* how much one link moves before the others have their turn */
     RECORD_SIZE = 16 << 10 /* of TLS */
 };
 

@@ -52,7 +52,7 @@ static SSL_CTX *create_context(void)
     /* Both ends are ours, so neither the site's settings nor the legacy tables have a use. */
     OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_LOAD_SSL_STRINGS |
                          OPENSSL_INIT_NO_LOAD_CRYPTO_STRINGS | OPENSSL_INIT_NO_ADD_ALL_CIPHERS |
-                         OPENSSL_INIT_NO_ADD_ALL_DIGESTS,
+                         OPENSSL_INIT_NO_ADD_ALL_DIGESTS | OPENSSL_INIT_NO_ATEXIT,
                      NULL);
     SSL_CTX *context = SSL_CTX_new(TLS_method());
 
@@ -63,8 +63,6 @@ static SSL_CTX *create_context(void)
         return NULL;
     }
     SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
-    SSL_CTX_set_read_ahead(context, 1);
-    SSL_CTX_set_default_read_buffer_len(context, READ_AHEAD_SIZE);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_psk_use_session_callback(context, offer_key);
     SSL_CTX_set_psk_find_session_callback(context, expect_key);
@@ -79,14 +77,15 @@ SSL *tls_create(int fd, const char *key, bool dialling)
         context = create_context();
     SSL *ssl = context ? SSL_new(context) : NULL;
     BIO *buffer = BIO_new(BIO_f_buffer()), *socket = BIO_new_socket(fd, BIO_NOCLOSE);
-    if (!ssl || !buffer || !socket || !SSL_set_rfd(ssl, fd)) {
+    if (!ssl || !buffer || !socket || !BIO_set_read_buffer_size(buffer, READ_AHEAD_SIZE)) {
         SSL_free(ssl);
         BIO_free(buffer);
         BIO_free(socket);
         error_set("OpenSSL cannot set up TLS 1.3");
         return NULL;
     }
-    SSL_set0_wbio(ssl, BIO_push(buffer, socket));
+    /* Not TLS's own reading ahead, which moves all that it holds for each record. */
+    SSL_set_bio(ssl, BIO_push(buffer, socket), buffer);
     SSL_set_app_data(ssl, (char *)key);
     /* With nothing trusted, this refuses a server that offers a certificate instead of the key. */
     if (dialling) {

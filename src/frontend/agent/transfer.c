@@ -13,8 +13,8 @@
 #include "frontend/agent/requests.h"
 
 enum {
-    CHUNK_SIZE = 512 << 10,
-    CHUNKS_IN_FLIGHT = 8,
+    CHUNK_SIZE = 1 << 20,
+    CHUNKS_IN_FLIGHT = 4,
 
     /* A node may have to read what it is offered. It gets time for that at this rate. */
     SLOWEST_BYTES_PER_SECOND = 10 << 20,
