@@ -22,13 +22,15 @@ enum {
 /* A file that a session has. */
 struct content {
     struct digest digest;
-    struct stat status;
+    struct stat status; /* of one that can be shared */
     char path[];
 };
 
 struct item {
     struct offer offer;
-    char *waiting;           /* where it is until the commit */
+    char *waiting, *path; /* where it is until the commit, and after it */
+    bool inside;          /* it waits in a new directory, and comes into the session with that */
+    bool linked;          /* to a library of the site's */
     struct content *earlier; /* a copy of the record of the same content in some session */
     bool present;
 };
@@ -75,12 +77,14 @@ static struct content *find_earlier(const struct digest *digest)
     return NULL;
 }
 
-static void record_content(struct session *session, const struct digest *digest, const char *path)
+static void record_content(struct session *session, const struct item *item)
 {
-    struct stat status;
+    const struct digest *digest = &item->offer.digest;
+    struct stat status = {0};
 
-    if (!tfind(digest, &session->contents, by_digest) && stat(path, &status) == 0)
-        tsearch(content_create(digest, &status, path), &session->contents, by_digest);
+    if (!tfind(digest, &session->contents, by_digest) &&
+        (item->offer.size < SHARED_SIZE || stat(item->path, &status) == 0))
+        tsearch(content_create(digest, &status, item->path), &session->contents, by_digest);
 }
 
 static mode_t mode_for(const struct offer *offer)
@@ -90,10 +94,7 @@ static mode_t mode_for(const struct offer *offer)
 
 static int create_waiting(const struct item *item)
 {
-    int fd = open(item->waiting, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
-    if (fd >= 0)
-        fchmod(fd, mode_for(&item->offer));
-    return fd;
+    return open(item->waiting, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode_for(&item->offer));
 }
 
 static bool has_content(const char *path, const struct offer *offer)
@@ -138,7 +139,7 @@ static bool take_earlier(const struct item *item)
     return copy_from(earlier->path, item);
 }
 
-static bool take_in_place(const struct item *item)
+static bool take_in_place(struct item *item)
 {
     const struct offer *offer = &item->offer;
     struct stat status;
@@ -147,7 +148,7 @@ static bool take_in_place(const struct item *item)
         return false;
     /* A library that the site installed will stay. The user's own may be rebuilt or removed. */
     if (offer->kind == OFFER_DEPENDENCY && status.st_uid != getuid())
-        return has_content(offer->source, offer) && symlink(offer->source, item->waiting) == 0;
+        return item->linked = has_content(offer->source, offer) && symlink(offer->source, item->waiting) == 0;
     return copy_from(offer->source, item);
 }
 
@@ -157,8 +158,11 @@ static int gather(void *context)
 
     for (size_t i = 0; i < intake->count; i++) {
         struct item *item = &intake->items[i];
-        item->present = item->offer.kind == OFFER_DIRECTORY ||
-                        (intake->deduplicate && (take_earlier(item) || take_in_place(item)));
+        bool is_directory = item->offer.kind == OFFER_DIRECTORY;
+        if (is_directory && mkdir(item->waiting, S_IRWXU) < 0)
+            return failure("cannot make %s: %m", item->waiting);
+        item->present =
+            is_directory || (intake->deduplicate && (take_earlier(item) || take_in_place(item)));
     }
     return 0;
 }
@@ -243,6 +247,7 @@ static void drop(struct session *session)
     file_remove_tree(intake->directory);
     for (size_t i = 0; i < intake->count; i++) {
         free(intake->items[i].waiting);
+        free(intake->items[i].path);
         free(intake->items[i].earlier);
     }
     free(intake->items);
@@ -273,10 +278,29 @@ static struct intake *intake_create(struct reader *body)
     for (struct reader offers = reader_of(intake->offers, size); reader_has_more(&offers);) {
         struct item *item = APPEND(intake->items, intake->count);
         get_offer(&offers, &item->offer);
-        item->waiting = xformat("%s/%zu", intake->directory, intake->count - 1);
         item->earlier = find_earlier(&item->offer.digest);
     }
     return intake;
+}
+
+/* A new directory waits with all that is in it, so that one rename serves thousands of files. */
+static int choose_paths(struct intake *intake, const struct session *session)
+{
+    const struct item *fresh = NULL;
+
+    for (size_t i = 0; i < intake->count; i++) {
+        struct item *item = &intake->items[i];
+        if (!(item->path = session_path(session, item->offer.name)))
+            return -1;
+        size_t length = fresh ? strlen(fresh->path) : 0;
+        item->inside =
+            fresh && strncmp(item->path, fresh->path, length) == 0 && item->path[length] == '/';
+        item->waiting = item->inside ? xformat("%s%s", fresh->waiting, item->path + length)
+                                     : xformat("%s/%zu", intake->directory, i);
+        if (!item->inside && item->offer.kind == OFFER_DIRECTORY && access(item->path, F_OK) < 0)
+            fresh = item;
+    }
+    return 0;
 }
 
 int handle_offer(struct work *work)
@@ -290,6 +314,8 @@ int handle_offer(struct work *work)
     if (!(session = session_find(id)))
         return -1;
     struct intake *intake = session->intake = intake_create(&work->body);
+    if (choose_paths(intake, session) < 0)
+        return -1;
     if (mkdir(intake->directory, S_IRWXU) < 0)
         return failure("cannot make %s: %m", intake->directory);
 
@@ -343,18 +369,13 @@ int handle_chunk(struct work *work)
 
 static int give_name(struct session *session, const struct item *item)
 {
-    AUTO_FREE char *path = session_path(session, item->offer.name);
-    struct stat status;
+    bool is_directory = item->offer.kind == OFFER_DIRECTORY;
 
-    if (!path)
-        return -1;
-    if (item->offer.kind == OFFER_DIRECTORY)
-        return mkdir(path, S_IRWXU) == 0 || errno == EEXIST ? 0
-                                                            : failure("cannot make %s: %m", path);
-    if (lstat(item->waiting, &status) < 0 || rename(item->waiting, path) < 0)
-        return failure("cannot make %s: %m", path);
-    if (S_ISREG(status.st_mode))
-        record_content(session, &item->offer.digest, path);
+    if (!item->inside && !(is_directory && access(item->path, F_OK) == 0) &&
+        rename(item->waiting, item->path) < 0)
+        return failure("cannot make %s: %m", item->path);
+    if (!is_directory && !item->linked)
+        record_content(session, item);
     return 0;
 }
 

@@ -131,6 +131,18 @@ TEST(directory_tree)
                   "leaf leaf");
 }
 
+TEST(directory_that_has_grown)
+{
+    begin();
+    shell("cd %s; mkdir -p tree/old; echo 1 >tree/old/a", hidden(""));
+    OK(cti_addManifestLibDir(manifest, hidden("tree")));
+    OK(cti_sendManifest(manifest));
+    shell("cd %s; mkdir tree/new; echo 2 >tree/old/b; echo 3 >tree/new/c", hidden(""));
+    manifest = GOT(cti_createManifest(session));
+    OK(cti_addManifestLibDir(manifest, hidden("tree")));
+    assert_staged("cd lib/tree; echo $(cat old/a old/b new/c)", "1 2 3");
+}
+
 TEST(two_files_under_one_name)
 {
     begin();
