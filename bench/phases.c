@@ -24,7 +24,7 @@
 #define CHECK(ok) ((ok) ? (void)0 : give_up(#ok))
 
 enum {
-    REPEATS = 9 /* of what is too quick to time once */
+    REPEATS = 100 /* of what is too quick to time once */
 };
 
 struct reading {
@@ -65,17 +65,37 @@ static double milliseconds(void)
     return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
 }
 
-static struct reading take_reading(void)
+static double processor_milliseconds(void)
 {
-    struct reading reading = {.wall = milliseconds()};
     AUTO_FREE char *path =
         xformat("%s/cpu.stat", getenv("BENCH_CGROUP") ? getenv("BENCH_CGROUP") : "");
     AUTO_FREE char *usage = file_read(path, NULL);
+
+    return number_after(usage, "usage_usec") / 1e3;
+}
+
+/* Work goes on after a call has returned, as when released ranks run, and it is that call's. */
+static double processor_when_idle(void)
+{
+    double used = processor_milliseconds(), earlier = 0;
+
+    for (int left = 200; left > 0 && used > earlier + 1; left--) {
+        usleep(10000);
+        earlier = used;
+        used = processor_milliseconds();
+    }
+    return used;
+}
+
+static struct reading take_reading(void)
+{
+    struct reading reading = {.wall = milliseconds()};
+
+    reading.processor = processor_when_idle();
     AUTO_FREE char *times = proc_read(agent, "schedstat", NULL);
     AUTO_PIDS struct pid_list numbers = proc_descriptors(agent);
     AUTO_CLOSE int pidfd = proc_open(agent);
 
-    reading.processor = number_after(usage, "usage_usec") / 1e3;
     reading.agent = number_after(times, "") / 1e6;
     for (size_t i = 0; i < numbers.count; i++) {
         AUTO_CLOSE int fd = proc_copy_descriptor(pidfd, numbers.pids[i]);
