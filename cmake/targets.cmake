@@ -23,3 +23,9 @@ function(cti_library side)
   configure_file(${PROJECT_SOURCE_DIR}/cmake/common_tools.pc.in common_tools_${side}.pc @ONLY)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/common_tools_${side}.pc DESTINATION lib/pkgconfig)
 endfunction()
+
+# What is sent to every node goes without debug information, which would be most of it.
+function(cti_travels target)
+  target_link_options(${target} PRIVATE
+    $<$<NOT:$<OR:$<CONFIG:Debug>,$<BOOL:${CTI_SANITIZE}>>>:LINKER:--strip-debug>)
+endfunction()

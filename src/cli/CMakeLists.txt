@@ -86,6 +86,7 @@ cti_helper(cti-probe
 )
 target_link_libraries(cti-probe PRIVATE cli_shared commontools_be)
 set_target_properties(cti-probe PROPERTIES INSTALL_RPATH "$ORIGIN/../../lib")
+cti_travels(cti-probe)
 add_dependencies(cti cti-probe)
 
 add_subdirectory(gdb)

@@ -11,6 +11,7 @@ target_link_libraries(gate PRIVATE gate_rules guest)
 target_link_options(gate PRIVATE LINKER:-z,now)
 set_target_properties(gate PROPERTIES PREFIX "" OUTPUT_NAME cti-gate-before-libasan
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CTI_LIBEXEC})
+cti_travels(gate)
 install(TARGETS gate LIBRARY DESTINATION ${CTI_LIBEXEC})
 
 cti_helper(cti-daemon

@@ -15,6 +15,7 @@ set_target_properties(cti-gdb PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CTI_LIBEXEC}
   INSTALL_RPATH "$ORIGIN/../../lib"
   EXPORT_NAME gdb)
+cti_travels(cti-gdb)
 add_dependencies(cti cti-gdb)
 
 # Other tools find it as cti::gdb.
