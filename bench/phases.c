@@ -24,7 +24,7 @@
 #define CHECK(ok) ((ok) ? (void)0 : give_up(#ok))
 
 enum {
-    REPEATS = 100 /* of what is too quick to time once */
+    REPEATS = 5 /* of what is so quick that one figure is mostly noise */
 };
 
 struct reading {
@@ -107,18 +107,19 @@ static struct reading take_reading(void)
     return reading;
 }
 
-static void print_lap(const char *name, const char *operand, int repeats, struct reading after)
+static void print_lap(const char *name, const char *operand, struct reading after)
 {
-    printf("%s%s %.3f %.3f %.3f %.0f %.0f\n", name, operand, (after.wall - before.wall) / repeats,
-           (after.processor - before.processor) / repeats, (after.agent - before.agent) / repeats,
-           (after.bytes - before.bytes) / repeats, (after.packets - before.packets) / repeats);
+    printf("%s%s %.3f %.3f %.3f %.0f %.0f\n", name, operand, after.wall - before.wall,
+           after.processor - before.processor, after.agent - before.agent,
+           after.bytes - before.bytes, after.packets - before.packets);
     before = take_reading();
+    before.processor = processor_milliseconds();
     before.wall = milliseconds();
 }
 
-static void lap(const char *name, const char *operand, int repeats)
+static void lap(const char *name, const char *operand)
 {
-    print_lap(name, operand, repeats, take_reading());
+    print_lap(name, operand, take_reading());
 }
 
 static void gather(cti_tool_id_t tool)
@@ -156,11 +157,11 @@ static cti_session_id_t stage(cti_app_id_t app, const char *path)
 static void time_staging(cti_app_id_t app, const char *path)
 {
     cti_session_id_t first = stage(app, path);
-    lap("stage:", basename(path), 1);
+    lap("stage:", basename(path));
     cti_session_id_t second = stage(app, path);
-    lap("stage_again:", basename(path), 1);
+    lap("stage_again:", basename(path));
     CHECK(cti_destroySession(first) == 0 && cti_destroySession(second) == 0);
-    lap("unstage:", basename(path), 2);
+    lap("unstage_both:", basename(path));
 }
 
 int main(int argc, char **argv)
@@ -182,36 +183,38 @@ int main(int argc, char **argv)
     struct reading started = take_reading();
     find_agent();
     started.agent = take_reading().agent;
-    print_lap(argv[2], "", 1, started);
+    print_lap(argv[2], "", started);
 
     cti_session_id_t session = cti_createSession(app);
     cti_tool_id_t tool = start_tool(session, argv[1]);
-    lap("first_tool", "", 1);
+    lap("first_tool", "");
     start_tool(session, argv[1]);
-    lap("next_tool", "", 1);
-    for (int i = 0; i < REPEATS; i++)
+    lap("next_tool", "");
+    for (int i = 0; i < REPEATS; i++) {
         gather(tool);
-    lap("gather", "", REPEATS);
+        lap("gather", "");
+    }
     cti_destroyHostsList(cti_getAppHostsPlacement(app));
-    lap("placement", "", 1);
+    lap("placement", "");
     for (; *paths; paths++)
         time_staging(app, *paths);
     if (launches) {
         CHECK(cti_releaseAppBarrier(app) == 0);
-        lap("release", "", 1);
+        lap("release", "");
     }
-    for (int i = 0; i < REPEATS; i++)
+    for (int i = 0; i < REPEATS; i++) {
         CHECK(cti_killApp(app, SIGWINCH) == 0);
-    lap("signal", "", REPEATS);
+        lap("signal", "");
+    }
     CHECK(cti_destroySession(session) == 0);
-    lap("destroy_session", "", 1);
+    lap("destroy_session", "");
 
     AUTO_FREE char *status = proc_read(agent, "status", NULL);
     AUTO_PIDS struct pid_list descriptors = proc_descriptors(agent);
     cti_deregisterApp(app);
     agent = 0;
     before.agent = before.bytes = before.packets = 0;
-    lap("deregister", "", 1);
+    lap("deregister", "");
     printf("agent_peak_mib %.1f\nagent_descriptors %zu\n", number_after(status, "VmHWM:") / 1024,
            descriptors.count);
     return 0;
