@@ -29,4 +29,5 @@ foreach(function ${functions})
 endforeach()
 
 install(DIRECTORY ${man} DESTINATION share)
-install(DIRECTORY ./ DESTINATION share/doc/cti/docs FILES_MATCHING PATTERN *.md PATTERN man EXCLUDE)
+install(DIRECTORY ./ DESTINATION share/doc/cti/docs FILES_MATCHING PATTERN *.md PATTERN *.svg
+        PATTERN man EXCLUDE)

@@ -38,6 +38,9 @@ lacks=
 # @rank-openmpi.
 mpi_programs=
 
+# For benchmarks, the shortest program that it can run.
+briefest=true
+
 # The options that keep the caller's environment from the ranks, if it has any.
 without_environment=
 
