@@ -12,11 +12,11 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "cti.h"
 
+#include "common/clock.h"
 #include "common/files.h"
 #include "common/proc.h"
 #include "common/strv.h"
@@ -58,13 +58,6 @@ static double number_after(const char *text, const char *label)
     return at ? strtod(at + strlen(label), NULL) : 0;
 }
 
-static double milliseconds(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
-}
-
 static double processor_milliseconds(void)
 {
     AUTO_FREE char *path =
@@ -89,7 +82,7 @@ static double processor_when_idle(void)
 
 static struct reading take_reading(void)
 {
-    struct reading reading = {.wall = milliseconds()};
+    struct reading reading = {.wall = now() * 1e3};
 
     reading.processor = processor_when_idle();
     AUTO_FREE char *times = proc_read(agent, "schedstat", NULL);
@@ -114,7 +107,7 @@ static void print_lap(const char *name, const char *operand, struct reading afte
            after.bytes - before.bytes, after.packets - before.packets);
     before = take_reading();
     before.processor = processor_milliseconds();
-    before.wall = milliseconds();
+    before.wall = now() * 1e3;
 }
 
 static void lap(const char *name, const char *operand)

@@ -6,8 +6,8 @@
 #include "cli/command.h"
 #include "cli/naming.h"
 #include "cli/output.h"
-#include "cli/shared/clock.h"
 #include "cli/view.h"
+#include "common/clock.h"
 #include "common/strv.h"
 
 struct doctor_options {
@@ -93,7 +93,7 @@ static bool check_launch(struct job *job, const struct doctor_options *options)
     AUTO_STRV char **command = options->launcher ? strv_copy(options->launcher) : one_rank();
     AUTO_CLOSE int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
     AUTO_CLOSE int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-    double start = clock_now();
+    double start = now();
     int status = -1;
 
     /* It ends by itself if all else fails. */
@@ -109,7 +109,7 @@ static bool check_launch(struct job *job, const struct doctor_options *options)
     AUTO_FREE char *line = strv_join(command, " ");
     bool started = job_adopt(job, app) == 0;
     AUTO_FREE char *text = started ? xformat("`%s` is job %s, held on %s after %.2f s", line,
-                                             job->id, job->hosts[0], clock_now() - start)
+                                             job->id, job->hosts[0], now() - start)
                                    : xformat("`%s`: %s", line, error_text());
     if (started)
         return pass("launch", text);
@@ -117,7 +117,7 @@ static bool check_launch(struct job *job, const struct doctor_options *options)
         return fail("launch", text,
                     "the launcher failed by itself; give the options that it needs here, as in "
                     "`cti doctor srun -n 1 -A ACCOUNT`");
-    if (options->timeout && clock_now() >= start + options->timeout)
+    if (options->timeout && now() >= start + options->timeout)
         return fail("launch", text,
                     "the job did not start in time; run this inside an allocation, or give a "
                     "longer --timeout");

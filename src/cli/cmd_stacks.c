@@ -4,8 +4,8 @@
 #include "cli/command.h"
 #include "cli/naming.h"
 #include "cli/output.h"
-#include "cli/shared/clock.h"
 #include "cli/view.h"
+#include "common/clock.h"
 
 enum {
     OPTION_SAMPLES = 0x100,
@@ -75,7 +75,7 @@ static int take_samples(const struct job *job, const struct stacks_options *opti
                         const struct rangeset *chosen, json_t *events)
 {
     AUTO_RANGESET struct rangeset ranks = {0};
-    double start = clock_now();
+    double start = now();
     int taken = 0;
 
     rangeset_unite(&ranks, chosen);

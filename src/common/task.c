@@ -7,7 +7,6 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/queue.h>
-#include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -50,13 +49,6 @@ static char *spare_stacks[SPARE_STACKS];
 static size_t spare_count;
 static struct event_base *base;
 static bool moved; /* a task has done something that another may be waiting for */
-
-double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
 
 struct event_base *loop_base(void)
 {

@@ -8,14 +8,10 @@
 #define CTI_TASK_H
 
 #include <event2/event.h>
-#include <math.h>
 #include <stdbool.h>
 
+#include "common/clock.h"
 #include "common/error.h"
-
-/* Deadlines are times on the clock of now(), in seconds. */
-#define NEVER INFINITY
-double now(void);
 
 struct event_base *loop_base(void);
 

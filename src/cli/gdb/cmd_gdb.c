@@ -9,8 +9,8 @@
 #include "cli/gdb/start.h"
 #include "cli/options.h"
 #include "cli/output.h"
-#include "cli/shared/clock.h"
 #include "cli/shared/signals.h"
+#include "common/clock.h"
 #include "common/files.h"
 #include "common/strv.h"
 
@@ -172,7 +172,7 @@ int cmd_gdb(int argc, char **argv)
         .records = options.records, .notices = -1, .signals = divert(signals, COUNT_OF(signals))};
     if (debugging_start(&debugging, &options.target) < 0) {
         status = complain_of_error();
-        debugging_listen(&debugging, -1, clock_now());
+        debugging_listen(&debugging, -1, now());
         if (debugging.interrupted)
             debugging.fatal_signal = SIGINT;
     } else {

@@ -9,8 +9,8 @@
 #include "cli/gdb/protocol.h"
 #include "cli/gdb/show.h"
 #include "cli/output.h"
-#include "cli/shared/clock.h"
 #include "cli/shared/signals.h"
+#include "common/clock.h"
 #include "common/strv.h"
 
 enum {
@@ -46,14 +46,14 @@ bool debugging_has_news(const struct debugging *debugging)
 static void note_news(struct debugging *debugging)
 {
     if (!debugging_has_news(debugging))
-        debugging->news_at = clock_now();
+        debugging->news_at = now();
 }
 
 static void mark_stopped(struct debugging *debugging, const struct rangeset *ranks)
 {
     rangeset_subtract(&debugging->busy, ranks);
     rangeset_subtract(&debugging->running, ranks);
-    debugging->changed_at = clock_now();
+    debugging->changed_at = now();
 }
 
 /* Moves RANKS to FATE, which is one of the sets of those that have gone. */
@@ -224,12 +224,12 @@ static bool any_unsettled(const struct debugging *debugging, const struct ranges
 void debugging_interrupt(struct debugging *debugging, const struct rangeset *ranks)
 {
     AUTO_RANGESET struct rangeset live = ranks_common(ranks, &debugging->live);
-    double deadline = clock_now() + INTERRUPT_SECONDS;
+    double deadline = now() + INTERRUPT_SECONDS;
 
     debugging->interrupted = false;
     debugging_tell(debugging, &live, GDB_INTERRUPT, "");
     while (any_unsettled(debugging, &live) && !debugging->interrupted && !debugging->quitting &&
-           clock_now() < deadline)
+           now() < deadline)
         debugging_listen(debugging, -1, deadline);
     debugging->interrupted = false;
 }
@@ -249,26 +249,25 @@ static bool heed_signals(struct debugging *debugging)
 void debugging_await_gdbs(struct debugging *debugging, const struct rangeset *ranks)
 {
     while (rangeset_overlaps(ranks, &debugging->busy) && !heed_signals(debugging))
-        debugging_listen(debugging, -1, NO_DEADLINE);
+        debugging_listen(debugging, -1, NEVER);
 }
 
 /* What stopped ranks have said is kept for the end, when it can be folded with the others'. */
 void debugging_await(struct debugging *debugging, const struct rangeset *ranks)
 {
     debugging_await_gdbs(debugging, ranks);
-    debugging->changed_at = clock_now();
+    debugging->changed_at = now();
     while (any_unsettled(debugging, ranks) && !heed_signals(debugging)) {
         AUTO_RANGESET struct rangeset stopped = debugging_stopped(debugging);
         bool has_news = debugging->farewells.count ||
                         rangeset_overlaps(&debugging->unread, &debugging->running);
-        double give_up_at =
-            stopped.count ? debugging->changed_at + debugging->patience : NO_DEADLINE;
+        double give_up_at = stopped.count ? debugging->changed_at + debugging->patience : NEVER;
         double show_at =
-            has_news ? fmax(debugging->news_at, debugging->changed_at) + NEWS_SECONDS : NO_DEADLINE;
+            has_news ? fmax(debugging->news_at, debugging->changed_at) + NEWS_SECONDS : NEVER;
 
-        if (clock_now() >= give_up_at)
+        if (now() >= give_up_at)
             return;
-        if (clock_now() >= show_at)
+        if (now() >= show_at)
             show_news(debugging, &debugging->running);
         else
             debugging_listen(debugging, -1, earlier(give_up_at, show_at));
@@ -281,13 +280,13 @@ static void await_job(struct debugging *debugging)
     AUTO_CLOSE int end = cti_getAppDescriptor(debugging->job.app);
     bool is_due = debugging->detached.count ||
                   rangeset_size(&debugging->ended) == (size_t)debugging->job.rank_count;
-    double deadline = is_due ? NO_DEADLINE : clock_now() + debugging->patience;
+    double deadline = is_due ? NEVER : now() + debugging->patience;
 
     if (debugging->detached.count)
         debugging_release(debugging);
     progress_begin("waiting for the job to end; Ctrl-C ends it");
-    while (end >= 0 && !debugging->interrupted && !debugging->fatal_signal &&
-           clock_now() < deadline && !debugging_listen(debugging, end, deadline))
+    while (end >= 0 && !debugging->interrupted && !debugging->fatal_signal && now() < deadline &&
+           !debugging_listen(debugging, end, deadline))
         continue;
     progress_end();
 }

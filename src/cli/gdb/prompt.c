@@ -8,7 +8,7 @@
 #include <wchar.h>
 
 #include "cli/gdb/show.h"
-#include "cli/shared/clock.h"
+#include "common/clock.h"
 
 enum {
     HISTORY_LINES = 1000
@@ -29,9 +29,9 @@ static enum event await_event(struct debugging *debugging)
         double show_at = earlier(fmax(debugging->changed_at, debugging->news_at) + lull_seconds,
                                  debugging->news_at + longest_seconds);
         bool has_news = debugging_has_news(debugging);
-        if (has_news && clock_now() >= show_at)
+        if (has_news && now() >= show_at)
             return EVENT_NEWS;
-        if (debugging_listen(debugging, STDIN_FILENO, has_news ? show_at : NO_DEADLINE))
+        if (debugging_listen(debugging, STDIN_FILENO, has_news ? show_at : NEVER))
             return EVENT_INPUT;
     }
     return EVENT_SIGNAL;

@@ -7,7 +7,7 @@
 #include "cli/gdb/protocol.h"
 #include "cli/gdb/show.h"
 #include "cli/output.h"
-#include "cli/shared/clock.h"
+#include "common/clock.h"
 #include "common/files.h"
 #include "common/strv.h"
 
@@ -88,7 +88,7 @@ static int attach(struct debugging *debugging)
     progress_begin("attaching gdb and reading symbols");
     debugging_tell(debugging, &debugging->live, GDB_ATTACH, debugging->held ? "held" : "");
     while (debugging->busy.count && !debugging->interrupted && !debugging->quitting)
-        debugging_listen(debugging, -1, NO_DEADLINE);
+        debugging_listen(debugging, -1, NEVER);
     progress_end();
     return debugging->busy.count ? failure("cancelled") : 0;
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/ptrace.h>
 
-#include "cli/shared/clock.h"
+#include "common/clock.h"
 
 enum {
     FAULTS_KEPT = 32,       /* for each thread; a handler may cause faults of its own */
@@ -24,7 +24,7 @@ static double cpu_time_of(pid_t pid)
 
 int fault_read(struct fault *fault, const struct thread *thread)
 {
-    *fault = (struct fault){.time = clock_now(), .cpu_time = cpu_time_of(thread->process->pid)};
+    *fault = (struct fault){.time = now(), .cpu_time = cpu_time_of(thread->process->pid)};
     if (ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &fault->signal) < 0)
         return -1;
     return registers_read(thread->tid, &fault->registers);
@@ -114,7 +114,7 @@ bool fault_may_be_by_design(const struct fault *fault)
 
 bool fault_is_stuck(const struct fault *fault, pid_t pid, double seconds)
 {
-    double age = clock_now() - fault->time;
+    double age = now() - fault->time;
     bool is_working = cpu_time_of(pid) - fault->cpu_time > age / 100;
     /* A signal that was merely sent has broken nothing, so its handler may take its time. */
     bool is_failure = fault->signal.si_code > 0 || fault->signal.si_signo == SIGABRT;

@@ -10,9 +10,9 @@
 #include "cli/probe/lender.h"
 #include "cli/probe/motion.h"
 #include "cli/probe/watcher.h"
-#include "cli/shared/clock.h"
 #include "cli/shared/protocol.h"
 #include "cli/shared/signals.h"
+#include "common/clock.h"
 #include "common/spawn.h"
 
 static void answer_watch(const struct question *question)

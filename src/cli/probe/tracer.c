@@ -12,9 +12,9 @@
 #include <unistd.h>
 
 #include "cli/probe/waits.h"
-#include "cli/shared/clock.h"
 #include "cli/shared/loan.h"
 #include "cli/shared/procfs.h"
+#include "common/clock.h"
 
 enum {
     BUCKETS = 1024,
@@ -326,9 +326,9 @@ static bool has_living_thread(const struct process *process)
 
 void tracer_await_leave(pid_t pid)
 {
-    double deadline = clock_now() + stop_seconds;
+    double deadline = now() + stop_seconds;
 
-    while (has_living_thread(tracer_process(pid)) && clock_now() < deadline)
+    while (has_living_thread(tracer_process(pid)) && now() < deadline)
         collect_until(deadline);
 }
 
@@ -371,7 +371,7 @@ static bool read_blocked(struct reading *reading)
     *pc++ = '\0';
     const char *sp = strrchr(line, ' ');
     snapshot_clear(&reading->snapshot);
-    reading->snapshot.time = clock_now();
+    reading->snapshot.time = now();
     *registers = (struct registers){.pc = strtoull(pc, NULL, 16), .partial = true};
     registers->general[REGISTER_SP] = sp ? strtoull(sp, NULL, 16) : 0;
     return reading->taken = registers->pc != 0;
@@ -391,7 +391,7 @@ static void check_laggard(struct reading *reading, bool out_of_time)
 
 void tracer_read(struct reading *readings, size_t count)
 {
-    double deadline = clock_now() + stop_seconds, next_check = clock_now() + blocked_seconds;
+    double deadline = now() + stop_seconds, next_check = now() + blocked_seconds;
 
     for (size_t i = 0; i < count; i++) {
         begin_reading(&readings[i]);
@@ -400,13 +400,13 @@ void tracer_read(struct reading *readings, size_t count)
     for (size_t first = 0; first < count;) {
         if (!readings[first].pending) {
             first++;
-        } else if (clock_now() < next_check) {
+        } else if (now() < next_check) {
             collect_until(next_check);
         } else {
             for (size_t i = first; i < count; i++)
                 if (readings[i].pending)
                     check_laggard(&readings[i], next_check > deadline);
-            next_check = clock_now() + blocked_seconds;
+            next_check = now() + blocked_seconds;
         }
     }
 }

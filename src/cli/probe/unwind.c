@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/shared/clock.h"
+#include "common/clock.h"
 #include "common/mark.h"
 
 enum {
@@ -28,7 +28,7 @@ static struct unwinding {
 void snapshot_copy(struct snapshot *snapshot, pid_t tid, const struct registers *registers)
 {
     snapshot_clear(snapshot);
-    snapshot->time = clock_now();
+    snapshot->time = now();
     snapshot->registers = *registers;
     snapshot->start = registers->general[REGISTER_SP] - RED_ZONE;
     snapshot->bytes = xrealloc(NULL, COPY_SIZE, 1);

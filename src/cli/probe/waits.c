@@ -5,8 +5,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "cli/shared/clock.h"
 #include "cli/shared/procfs.h"
+#include "common/clock.h"
 
 enum {
     BUCKETS = 1024,
@@ -82,10 +82,10 @@ static double end_of(pid_t tid, const struct call *call, const struct timed_call
     struct timespec time;
 
     if (timed->in_milliseconds)
-        return (int)limit < 0 ? 0 : clock_now() + (int)limit / 1e3;
+        return (int)limit < 0 ? 0 : now() + (int)limit / 1e3;
     if (memory_read(tid, limit, &time, sizeof time) != sizeof time)
         return 0;
-    return clock_now() + (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+    return now() + (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
 static uint64_t count_sleeps(pid_t tid)
@@ -169,7 +169,7 @@ void wait_resume(struct thread *thread)
         return;
     wait = obtain_wait(tid);
     const struct timed_call *timed = find_timed_call(call.number);
-    if (timed && wait->end && clock_now() >= wait->end) {
+    if (timed && wait->end && now() >= wait->end) {
         call_set_result(tid, &call, timed->result);
         wait_forget(tid);
         return;

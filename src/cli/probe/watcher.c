@@ -15,9 +15,9 @@
 #include "cli/probe/family.h"
 #include "cli/probe/oom.h"
 #include "cli/probe/privileges.h"
-#include "cli/shared/clock.h"
 #include "cli/shared/procfs.h"
 #include "cli/shared/protocol.h"
+#include "common/clock.h"
 #include "common/strv.h"
 
 static const double handler_seconds = 5;   /* that a fault's handler may take */
@@ -41,7 +41,7 @@ static struct stack_style style;
 static bool active;
 static bool writes_cores;         /* so the kernel is to write none */
 static double extra_hold_seconds; /* for the command to keep a failed job */
-static double next_handler_check = NO_DEADLINE;
+static double next_handler_check = NEVER;
 
 bool watcher_is_active(void)
 {
@@ -171,7 +171,7 @@ static void queue_incident(const struct thread *thread, int kind, int status)
 
 static bool was_prompted(const struct process *process)
 {
-    return process->signalled_at && clock_now() < process->signalled_at + prompted_seconds;
+    return process->signalled_at && now() < process->signalled_at + prompted_seconds;
 }
 
 static bool comes_from_own_rank(const struct thread *thread)
@@ -338,12 +338,12 @@ static void announce(pid_t pid, json_t *event, json_t *subject, pid_t subject_ti
     } else if (is_end) {
         json_object_set_new(event, "held", json_true());
         rank->end_sent = true;
-        rank->held_until = clock_now() + hold_seconds + extra_hold_seconds;
+        rank->held_until = now() + hold_seconds + extra_hold_seconds;
         forgo_core(process);
     }
     process->reported = is_end;
     if (!is_end)
-        process->signalled_at = clock_now();
+        process->signalled_at = now();
     send_notice(rank->number, event);
 }
 
@@ -401,10 +401,10 @@ bool watcher_check_handler(const struct specimen *specimen, double seconds)
 static void check_handlers(void)
 {
     AUTO_SURVEY struct survey survey = {0};
-    double started = clock_now();
+    double started = now();
     struct thread *thread;
 
-    next_handler_check = NO_DEADLINE;
+    next_handler_check = NEVER;
     for (struct process *at = tracer_first_process(); at; at = LIST_NEXT(at, list))
         LIST_FOREACH (thread, &at->threads, list)
             if (at->rank && !at->reported && thread->fault_count) {
@@ -557,14 +557,14 @@ bool watcher_is_blind_to(const struct rank *rank)
 double watcher_work(void)
 {
     work_off_incidents();
-    if (active && clock_now() >= next_handler_check) {
+    if (active && now() >= next_handler_check) {
         check_handlers();
         work_off_incidents();
     }
 
-    double next = active ? next_handler_check : NO_DEADLINE;
+    double next = active ? next_handler_check : NEVER;
     NODE_FOREACH (rank) {
-        if (rank->held_until && clock_now() >= rank->held_until)
+        if (rank->held_until && now() >= rank->held_until)
             release_rank(rank);
         if (rank->held_until)
             next = earlier(next, rank->held_until);

@@ -7,7 +7,7 @@
 #include "cli/output.h"
 #include "cli/run/run.h"
 #include "cli/run/stalled.h"
-#include "cli/shared/clock.h"
+#include "common/clock.h"
 #include "common/files.h"
 
 /* Adds the first of ENTRY's ranks that is not yet among those CHOSEN. */
@@ -66,12 +66,12 @@ void hold_job(const struct job *job, const json_t *report, double seconds, int f
         crashed ? xformat("--ranks %lld ", (long long)rangeset_next(&ranks, 0)) : xstrdup("");
     AUTO_CLOSE int job_end = cti_getAppDescriptor(job->app);
     struct pollfd fds[] = {{job_end, POLLIN, 0}, {fatal_signals, POLLIN, 0}};
-    double end = clock_now() + seconds;
+    double end = now() + seconds;
 
     stderr_limit_begin();
     complain("the job is kept for %g s, or until Ctrl-C; attach with: cti gdb %s%s", seconds,
              option, job->id);
     stderr_limit_end();
-    while (clock_now() < end && poll(fds, COUNT_OF(fds), milliseconds_until(end)) <= 0)
+    while (now() < end && poll(fds, COUNT_OF(fds), milliseconds_until(end)) <= 0)
         continue;
 }

@@ -8,8 +8,8 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/run/run.h"
-#include "cli/shared/clock.h"
 #include "cli/shared/signals.h"
+#include "common/clock.h"
 #include "common/proc.h"
 #include "common/spawn.h"
 
@@ -51,7 +51,7 @@ int run_unwatched(const struct run_options *options, const struct run_signals *s
     }
 
     AUTO_CLOSE int pidfd = proc_open(launcher);
-    double deadline = options->timeout ? clock_now() + options->timeout : NO_DEADLINE;
+    double deadline = options->timeout ? now() + options->timeout : NEVER;
     int status = 0, fatal = 0;
     bool ending = false;
     while (waitpid(launcher, &status, pidfd < 0 ? 0 : WNOHANG) == 0) {
@@ -63,9 +63,9 @@ int run_unwatched(const struct run_options *options, const struct run_signals *s
             kill(launcher, take_signal(signals->forwarded));
         if (fds[2].revents)
             fatal = take_signal(signals->fatal);
-        if (fds[2].revents || clock_now() >= deadline) {
+        if (fds[2].revents || now() >= deadline) {
             kill(launcher, ending ? SIGKILL : SIGTERM);
-            deadline = clock_now() + options->grace + launcher_seconds;
+            deadline = now() + options->grace + launcher_seconds;
             ending = true;
         }
     }

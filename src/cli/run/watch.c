@@ -11,8 +11,8 @@
 #include "cli/run/run.h"
 #include "cli/run/stalled.h"
 #include "cli/run/verdict.h"
-#include "cli/shared/clock.h"
 #include "cli/shared/signals.h"
+#include "common/clock.h"
 
 /* Ranks that share a bug fail at nearly the same time. To report them together, the first is kept
  * until none has followed for a moment, within a limit. */
@@ -59,15 +59,15 @@ static void lose_watch(struct watch *watch, const struct rangeset *ranks, const 
     watch->loss =
         set ? xformat("rank%s %s cannot be watched: %s", plural(rangeset_size(ranks)), set, reason)
             : xformat("the job cannot be watched: %s", reason);
-    watch->warning = clock_now() + lost_watch_seconds;
+    watch->warning = now() + lost_watch_seconds;
 }
 
 static void record(struct watch *watch, json_t *notice)
 {
     AUTO_RANGESET struct rangeset ranks = ranks_of(notice);
-    double now = clock_now();
+    double moment = now();
 
-    json_object_set_new(notice, "time", json_real(now));
+    json_object_set_new(notice, "time", json_real(moment));
     if (text_is(notice, "event", EVENT_MISSING)) {
         rangeset_subtract(&ranks, &watch->ended);
         if (!ranks.count)
@@ -81,15 +81,16 @@ static void record(struct watch *watch, json_t *notice)
     }
     if (flag_of(notice, "held")) {
         if (!watch->held.count)
-            watch->first_held = now;
+            watch->first_held = moment;
         rangeset_unite(&watch->held, &ranks);
         /* After the first failure, only a crash is worth waiting for more of its kind. */
         bool gather = !watch->evidence.stacks || text_is(notice, "event", EVENT_CRASH);
-        watch->review = gather ? earlier(now + quiet_seconds, watch->first_held + gathering_seconds)
-                               : earlier(watch->review, now);
+        watch->review = gather
+                            ? earlier(moment + quiet_seconds, watch->first_held + gathering_seconds)
+                            : earlier(watch->review, moment);
     }
     if (watch->held.count && rangeset_size(&watch->ended) == (size_t)watch->job->rank_count)
-        watch->review = now;
+        watch->review = moment;
     json_array_append(watch->evidence.notices, notice);
 }
 
@@ -121,7 +122,7 @@ static void read_ranks(struct watch *watch, bool final)
     take_notices(watch);
 
     /* The manager may have ended our daemons. What was read a moment ago is better than nothing. */
-    bool recent = clock_now() >= watch->allocation_end - allocation_margin_seconds;
+    bool recent = now() >= watch->allocation_end - allocation_margin_seconds;
     JSON_FOREACH (event, stacks) {
         AUTO_RANGESET struct rangeset absent = ranks_of(event);
         JSON_FOREACH (old, recent && flag_of(event, "absent") ? watch->evidence.stacks : NULL) {
@@ -142,12 +143,12 @@ static void read_ranks(struct watch *watch, bool final)
 
 static bool time_is_up(const struct watch *watch)
 {
-    return clock_now() >= watch->allocation_end - 1; /* managers count in whole seconds */
+    return now() >= watch->allocation_end - 1; /* managers count in whole seconds */
 }
 
 static json_t *current_report(struct watch *watch)
 {
-    watch->evidence.now = clock_now();
+    watch->evidence.now = now();
     json_t *report = reach_verdict(watch->job, &watch->evidence);
 
     json_object_set_new(report, "seconds", json_real(watch->evidence.now - watch->started));
@@ -216,16 +217,15 @@ static bool is_stalled(const struct watch *watch)
 
 static void look_for_stall(struct watch *watch)
 {
-    double asked = clock_now(), stall = watch->options->stall;
+    double asked = now(), stall = watch->options->stall;
     double pause = earlier(stall / looks_per_stall, most_look_seconds);
 
     if (!is_stalled(watch))
-        watch->last_motion = clock_now();
+        watch->last_motion = now();
     else if (asked >= watch->last_motion + stall)
         end_with_timeout(watch, "stall", stall);
     pause = pause < least_look_seconds ? least_look_seconds : pause;
-    watch->look =
-        earlier(clock_now() + pause, watch->last_motion + (stall < pause ? pause : stall));
+    watch->look = earlier(now() + pause, watch->last_motion + (stall < pause ? pause : stall));
 }
 
 /* After a failure that is the launcher's to deal with, and before it learns of it. */
@@ -239,14 +239,14 @@ static void keep_evidence(struct watch *watch)
     keep_cores(watch, report);
     if (watch->options->hold) {
         AUTO_FREE char *words = words_failure(report, first);
-        double began = clock_now();
+        double began = now();
         stderr_limit_begin();
         complain("%s", words);
         stderr_limit_end();
         hold_job(watch->job, report, watch->options->hold, watch->signals->fatal);
         /* The job has not been running, so this counts towards neither of its limits. */
-        watch->kept_seconds += clock_now() - began;
-        watch->last_motion = clock_now();
+        watch->kept_seconds += now() - began;
+        watch->last_motion = now();
     }
 }
 
@@ -273,7 +273,7 @@ static void release_held(struct watch *watch)
         json_decref(probe_ask(watch->job, &watch->held, json_pack("{s:s}", "ask", ASK_RESUME),
                               ASK_SECONDS));
     rangeset_clear(&watch->held);
-    watch->review = NO_DEADLINE;
+    watch->review = NEVER;
 }
 
 static bool has_crashed(struct watch *watch)
@@ -301,7 +301,7 @@ static void review_held(struct watch *watch)
         release_held(watch);
     }
     if (is_first)
-        watch->note = clock_now() + lone_failure_seconds;
+        watch->note = now() + lone_failure_seconds;
 }
 
 static void note_failure(struct watch *watch)
@@ -310,7 +310,7 @@ static void note_failure(struct watch *watch)
     const json_t *first = json_array_get(json_object_get(report, "failures"), 0);
     AUTO_FREE char *words = first ? words_failure(report, first) : NULL;
 
-    watch->note = NO_DEADLINE;
+    watch->note = NEVER;
     stderr_limit_begin();
     if (words)
         complain("%s; the job runs on", words);
@@ -322,10 +322,10 @@ static void inquire_after_allocation(struct watch *watch)
 {
     double left;
 
-    watch->inquiry = NO_DEADLINE;
+    watch->inquiry = NEVER;
     if (cti_getAppTimeLeft(watch->job->app, &left) != 0)
         return;
-    watch->allocation_end = left < 0 ? NO_DEADLINE : clock_now() + left;
+    watch->allocation_end = left < 0 ? NEVER : now() + left;
     if (left < 0 || left > allocation_margin_seconds + 1) {
         watch->inquiry = watch->allocation_end - allocation_margin_seconds;
         return;
@@ -342,7 +342,7 @@ static void inquire_after_allocation(struct watch *watch)
 
 static void warn_of_loss(struct watch *watch)
 {
-    watch->warning = NO_DEADLINE;
+    watch->warning = NEVER;
     stderr_limit_begin();
     complain(watch->options->strict ? "%s" : "warning: %s; the job runs on", watch->loss);
     stderr_limit_end();
@@ -358,24 +358,24 @@ static bool is_ending(const struct watch *watch)
 static double time_limit(const struct watch *watch)
 {
     double timeout = watch->options->timeout;
-    return timeout ? watch->started + watch->kept_seconds + timeout : NO_DEADLINE;
+    return timeout ? watch->started + watch->kept_seconds + timeout : NEVER;
 }
 
 static void meet_deadlines(struct watch *watch, double limit)
 {
-    double now = clock_now();
+    double moment = now();
 
-    if (now >= watch->review)
+    if (moment >= watch->review)
         review_held(watch);
-    else if (now >= limit)
+    else if (moment >= limit)
         end_with_timeout(watch, "limit", watch->options->timeout);
-    else if (now >= watch->warning)
+    else if (moment >= watch->warning)
         warn_of_loss(watch);
-    else if (now >= watch->note)
+    else if (moment >= watch->note)
         note_failure(watch);
-    else if (now >= watch->inquiry)
+    else if (moment >= watch->inquiry)
         inquire_after_allocation(watch);
-    else if (now >= watch->look)
+    else if (moment >= watch->look)
         look_for_stall(watch);
 }
 
@@ -443,10 +443,10 @@ static void begin(struct watch *watch, const struct run_signals *signals)
         lose_watch(watch, NULL, cti_error_str());
         warn_of_loss(watch);
     }
-    watch->started = clock_now();
+    watch->started = now();
     watch->inquiry = watch->started + first_inquiry_seconds;
     watch->last_motion = watch->started;
-    watch->look = watch->options->stall && watch->job->probe ? watch->started : NO_DEADLINE;
+    watch->look = watch->options->stall && watch->job->probe ? watch->started : NEVER;
 }
 
 static void leave(const struct watch *watch)
@@ -518,10 +518,10 @@ int run_watched(struct job *job, const struct run_options *options,
                           .options = options,
                           .signals = signals,
                           .evidence = {.notices = json_array(), .launcher_status = -1},
-                          .allocation_end = NO_DEADLINE,
-                          .review = NO_DEADLINE,
-                          .warning = NO_DEADLINE,
-                          .note = NO_DEADLINE};
+                          .allocation_end = NEVER,
+                          .review = NEVER,
+                          .warning = NEVER,
+                          .note = NEVER};
     int status;
 
     begin(&watch, signals);

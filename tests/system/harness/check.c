@@ -20,13 +20,6 @@ void check_contains(const char *file, int line, const char *text, const char *pa
                 text ? text : "NULL");
 }
 
-double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
 bool pause_before(double deadline)
 {
     if (now() > deadline)

@@ -20,6 +20,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/strv.h"
 
 /* ---- Tests: main.c ---- */
@@ -79,7 +80,6 @@ void check_contains(const char *file, int line, const char *text, const char *pa
         if (!pause_before(deadline))                        \
     FAIL("never came true: %s", #condition)
 
-double now(void);
 bool pause_before(double deadline); /* false, at once, if it has passed */
 
 /* Gives something that must not happen the time to. */

@@ -17,10 +17,10 @@
 #include "cli/gdb/node/inspect.h"
 #include "cli/gdb/node/mask.h"
 #include "cli/gdb/protocol.h"
-#include "cli/shared/clock.h"
 #include "cli/shared/loan.h"
 #include "cli/shared/procfs.h"
 #include "cli/shared/signals.h"
+#include "common/clock.h"
 #include "common/files.h"
 #include "common/proc.h"
 #include "common/spawn.h"
@@ -139,7 +139,7 @@ void debugger_interrupt(struct debugger *debugger)
     if (debugger->halt || (!debugger->running && STAILQ_EMPTY(&debugger->orders)))
         return;
     debugger->halt = HALT_WANTED;
-    debugger->force_at = clock_now() + HALT_SECONDS;
+    debugger->force_at = now() + HALT_SECONDS;
     press_halt(debugger);
 }
 
@@ -498,13 +498,13 @@ static void force_halt(struct debugger *debugger)
         return;
     killpg(debugger->gdb, SIGINT);
     send_end_mark(debugger);
-    debugger->force_at = clock_now() + HALT_SECONDS;
+    debugger->force_at = now() + HALT_SECONDS;
 }
 
 void debugger_tick(struct debugger *debugger)
 {
     press_halt(debugger);
-    if (debugger->halt && clock_now() >= debugger->force_at)
+    if (debugger->halt && now() >= debugger->force_at)
         force_halt(debugger);
     if (debugger->phase != PHASE_ATTACHED)
         return;
@@ -512,6 +512,6 @@ void debugger_tick(struct debugger *debugger)
         notice_death(debugger);
     else if (debugger->running && !has_told(debugger, GDB_TALKING) &&
              transcript_has_news(&debugger->transcript) &&
-             clock_now() >= debugger->transcript.since + TALK_SECONDS)
+             now() >= debugger->transcript.since + TALK_SECONDS)
         notify(debugger, GDB_TALKING, "");
 }

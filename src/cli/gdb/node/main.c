@@ -11,8 +11,8 @@
 #include "cli/gdb/node/debugger.h"
 #include "cli/gdb/node/symbol_cache.h"
 #include "cli/gdb/protocol.h"
-#include "cli/shared/clock.h"
 #include "cli/shared/signals.h"
+#include "common/clock.h"
 #include "common/files.h"
 #include "common/proc.h"
 #include "common/rangeset.h"
@@ -222,8 +222,8 @@ static bool serve(int channel)
     }
     poll(fds, (nfds_t)(next - fds), count_gdbs() ? milliseconds_until(next_tick) : -1);
 
-    bool ticks = clock_now() >= next_tick;
-    next_tick = ticks ? clock_now() + TICK_SECONDS : next_tick;
+    bool ticks = now() >= next_tick;
+    next_tick = ticks ? now() + TICK_SECONDS : next_tick;
     next = fds + 1;
     DEBUGGER_FOREACH (debugger) {
         if (next[1].revents)
@@ -244,11 +244,11 @@ static bool serve(int channel)
 /* A gdb that is still there afterwards gets SIGHUP as we exit. */
 static void leave(void)
 {
-    double deadline = clock_now() + LEAVE_SECONDS;
+    double deadline = now() + LEAVE_SECONDS;
 
     DEBUGGER_FOREACH (debugger)
         debugger_detach(debugger);
-    while (count_gdbs() && clock_now() < deadline)
+    while (count_gdbs() && now() < deadline)
         serve(-1);
 }
 

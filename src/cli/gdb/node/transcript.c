@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/shared/clock.h"
+#include "common/clock.h"
 #include "common/strv.h"
 #include "cti.h"
 
@@ -17,7 +17,7 @@ static void append(struct transcript *transcript, const char *text, size_t size)
     for (; size && !transcript->text.size && *text == '\n'; size--)
         text++;
     if (!transcript->text.size)
-        transcript->since = clock_now();
+        transcript->since = now();
     if (transcript->cut)
         return;
     if (transcript->text.size + size <= TRANSCRIPT_LIMIT) {
@@ -123,6 +123,6 @@ char *transcript_take(struct transcript *transcript, bool all)
         memmove(text->data, text->data + size, text->size - size);
     text->size -= size;
     transcript->cut = false;
-    transcript->since = clock_now();
+    transcript->since = now();
     return taken;
 }

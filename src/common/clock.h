@@ -1,12 +1,12 @@
 /* Deadlines, as seconds on a clock that never jumps. */
-#ifndef CTI_CLI_CLOCK_H
-#define CTI_CLI_CLOCK_H
+#ifndef CTI_CLOCK_H
+#define CTI_CLOCK_H
 
 #include <limits.h>
 #include <math.h>
 #include <time.h>
 
-#define NO_DEADLINE ((double)INFINITY)
+#define NEVER ((double)INFINITY)
 
 static inline double seconds_on(clockid_t clock)
 {
@@ -16,7 +16,7 @@ static inline double seconds_on(clockid_t clock)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-static inline double clock_now(void)
+static inline double now(void)
 {
     return seconds_on(CLOCK_MONOTONIC);
 }
@@ -29,7 +29,7 @@ static inline double earlier(double a, double b)
 /* The time-out to give poll, rounded up. */
 static inline int milliseconds_until(double deadline)
 {
-    double left = (deadline - clock_now()) * 1000;
+    double left = (deadline - now()) * 1000;
     return left <= 0 ? 0 : (int)earlier(left + 1, INT_MAX);
 }
 
