@@ -10,6 +10,12 @@ install(FILES ${PROJECT_BINARY_DIR}/modulefile DESTINATION share/modulefiles/cti
         RENAME ${PROJECT_VERSION})
 
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/cti)
+# What the pages link to.
+install(FILES LICENSE DESTINATION share/doc/cti)
+install(FILES include/cti.h DESTINATION share/doc/cti/include)
+install(FILES tests/pals/README.md DESTINATION share/doc/cti/tests/pals)
+install(DIRECTORY examples DESTINATION share/doc/cti FILES_MATCHING REGEX "examples/[^/]*\\.(c|txt)$"
+        REGEX "examples/[^/.]*$" EXCLUDE)
 install(FILES LICENSE DESTINATION share/doc/cti RENAME copyright)
 include(cmake/notices.cmake)
 
