@@ -28,9 +28,10 @@ struct content {
 
 struct item {
     struct offer offer;
-    char *waiting, *path; /* where it is until the commit, and after it */
-    bool inside;          /* it waits in a new directory, and comes into the session with that */
-    bool linked;          /* to a library of the site's */
+    char *waiting, *path;      /* where it is until the commit, and after it */
+    const struct item *holder; /* the new directory that it waits in, or NULL */
+    bool is_new_directory, moved;
+    bool linked;             /* to a library of the site's */
     struct content *earlier; /* a copy of the record of the same content in some session */
     bool present;
 };
@@ -148,7 +149,8 @@ static bool take_in_place(struct item *item)
         return false;
     /* A library that the site installed will stay. The user's own may be rebuilt or removed. */
     if (offer->kind == OFFER_DEPENDENCY && status.st_uid != getuid())
-        return item->linked = has_content(offer->source, offer) && symlink(offer->source, item->waiting) == 0;
+        return item->linked =
+                   has_content(offer->source, offer) && symlink(offer->source, item->waiting) == 0;
     return copy_from(offer->source, item);
 }
 
@@ -293,11 +295,15 @@ static int choose_paths(struct intake *intake, const struct session *session)
         if (!(item->path = session_path(session, item->offer.name)))
             return -1;
         size_t length = fresh ? strlen(fresh->path) : 0;
-        item->inside =
-            fresh && strncmp(item->path, fresh->path, length) == 0 && item->path[length] == '/';
-        item->waiting = item->inside ? xformat("%s%s", fresh->waiting, item->path + length)
-                                     : xformat("%s/%zu", intake->directory, i);
-        if (!item->inside && item->offer.kind == OFFER_DIRECTORY && access(item->path, F_OK) < 0)
+        if (fresh && strncmp(item->path, fresh->path, length) == 0 && item->path[length] == '/') {
+            item->holder = fresh;
+            item->waiting = xformat("%s%s", fresh->waiting, item->path + length);
+            continue;
+        }
+        item->waiting = xformat("%s/%zu", intake->directory, i);
+        item->is_new_directory =
+            item->offer.kind == OFFER_DIRECTORY && access(item->path, F_OK) < 0;
+        if (item->is_new_directory)
             fresh = item;
     }
     return 0;
@@ -367,12 +373,15 @@ int handle_chunk(struct work *work)
     return in_turn ? 0 : await_failure("a part of the transfer never came");
 }
 
-static int give_name(struct session *session, const struct item *item)
+/* A new directory may be there by now, as when nodes share the place. Its files then go singly. */
+static int give_name(struct session *session, struct item *item)
 {
     bool is_directory = item->offer.kind == OFFER_DIRECTORY;
 
-    if (!item->inside && !(is_directory && access(item->path, F_OK) == 0) &&
-        rename(item->waiting, item->path) < 0)
+    item->moved =
+        (item->holder && item->holder->moved) ||
+        ((!is_directory || item->is_new_directory) && rename(item->waiting, item->path) == 0);
+    if (!item->moved && (!is_directory || (mkdir(item->path, S_IRWXU) < 0 && errno != EEXIST)))
         return failure("cannot make %s: %m", item->path);
     if (!is_directory && !item->linked)
         record_content(session, item);

@@ -27,6 +27,9 @@ class Commands(Case):
         script = 'cat note; ls tree/; for pid in $CTI_PIDS; do cat /proc/$pid/comm; done | uniq'
         output = self.cti("exec", job.name, "--stage", "note", "--stage=tree/", "--", "sh", "-c", script).stdout
         self.assertRegex(output, r"\A== \S+ ==\nstaged\nleaf\nsubject\n\Z")
+        output = self.cti("exec", job.name, "--stage=tree", "--", "ls", "tree/",
+                          env=dict(os.environ, CTI_BACKEND_TMPDIR=os.getcwd())).stdout
+        self.assertRegex(output, r"\A== \S+ ==\nleaf\n\Z")
 
         self.cti("signal", job.name, "--signal", "usr1", "--ranks", "1,3")
         job.expect("usr1", 2)

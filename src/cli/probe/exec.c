@@ -1,5 +1,7 @@
 /* For `cti exec`: runs a staged program, and replies with what it wrote. */
+#include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -92,7 +94,11 @@ static int link_directories(json_t *names)
     JSON_FOREACH (name, names) {
         AUTO_FREE char *target = xformat("%s/%s", libraries, json_string_value(name));
         AUTO_FREE char *link = xformat("%s/%s", files, json_string_value(name));
-        if (symlink(target, link) < 0)
+        char found[PATH_MAX] = "";
+        /* Nodes that share the place all make the same link. */
+        if (symlink(target, link) < 0 &&
+            (errno != EEXIST || readlink(link, found, sizeof found - 1) < 0 ||
+             strcmp(found, target) != 0))
             return failure("the directory %s cannot be put in place: %m", json_string_value(name));
     }
     return 0;

@@ -143,6 +143,20 @@ TEST(directory_that_has_grown)
     assert_staged("cd lib/tree; echo $(cat old/a old/b new/c)", "1 2 3");
 }
 
+TEST(directory_on_nodes_that_share_the_place)
+{
+    setenv("CTI_BACKEND_TMPDIR", here("."), 1);
+    struct job *sharing = held(4, 1, "@rank");
+    shell("cd %s; mkdir -p tree/deep; seq 200 | split -l1 - tree/deep/", hidden(""));
+    for (int round = 0; round < 10; round++) {
+        manifest = new_manifest(sharing);
+        OK(cti_addManifestLibDir(manifest, hidden("tree")));
+        assert_string_equal(
+            finish_script(start_script(sharing, manifest, "cat lib/tree/deep/* | wc -l")),
+            from_each_node(sharing, "200"));
+    }
+}
+
 TEST(two_files_under_one_name)
 {
     begin();
