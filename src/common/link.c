@@ -29,7 +29,7 @@ struct link {
     struct event *timer; /* limits the handshake, and later brings the next turn */
     const struct link_handlers *handlers;
     void *context;
-    bool established, delivering, destroyed;
+    bool established, delivering, destroyed, output_ended;
     struct sockaddr_storage dialled;
     socklen_t dialled_size; /* 0 unless we dialled */
 
@@ -419,6 +419,8 @@ void link_send_with(struct link *link, const struct writer *head, struct blob *b
     /* A message that could not be built goes as one that is too long, which fails the link. */
     uint32_t length = htole32(head->failed ? UINT32_MAX : (uint32_t)(head->size + size));
 
+    if (link->output_ended)
+        return;
     evbuffer_add(output, &length, sizeof length);
     if (head->size)
         evbuffer_add(output, head->data, head->size);
@@ -439,6 +441,7 @@ void link_end_output(struct link *link)
 {
     evbuffer_drain(link->output, SIZE_MAX);
     shutdown(link->fd, SHUT_WR);
+    link->output_ended = true;
 }
 
 bool link_flushed(const struct link *link)

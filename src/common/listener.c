@@ -32,7 +32,7 @@ struct listener {
     char key[KEY_TEXT_SIZE];
     void (*first_message)(struct link *, struct blob *, void *);
     void *context;
-    size_t busy;
+    bool paused;
     TAILQ_HEAD(strangers, stranger) strangers; /* oldest first */
 };
 
@@ -96,7 +96,8 @@ static void on_connections(evutil_socket_t socket, short what, void *context)
     (void)what;
     struct listener *listener = context;
 
-    if (make_room(listener, UNPROVEN_LIMIT - ACCEPTS_IN_A_TURN) + listener->busy >= PROVEN_LIMIT) {
+    if (make_room(listener, UNPROVEN_LIMIT - ACCEPTS_IN_A_TURN) >= PROVEN_LIMIT ||
+        listener->paused) {
         event_del(listener->socket);
         return;
     }
@@ -155,11 +156,11 @@ struct listener *listener_create(bool loopback_only, const char *key,
     return listener;
 }
 
-void listener_set_busy(struct listener *listener, size_t count)
+void listener_pause(struct listener *listener, bool paused)
 {
-    if (count < listener->busy)
+    if (listener->paused && !paused)
         event_add(listener->socket, NULL);
-    listener->busy = count;
+    listener->paused = paused;
 }
 
 int listener_port(const struct listener *listener)

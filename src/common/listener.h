@@ -8,9 +8,8 @@
 struct listener *listener_create(bool loopback_only, const char *key,
                                  void (*first_message)(struct link *, struct blob *, void *),
                                  void *context);
-/* COUNT links that have sent their first message are still being dealt with. They keep their places
- * among the connections that are taken at once. */
-void listener_set_busy(struct listener *listener, size_t count);
+/* While it is paused, connections wait in the kernel's queue. */
+void listener_pause(struct listener *listener, bool paused);
 
 int listener_port(const struct listener *listener);
 void listener_destroy(struct listener *listener); /* takes NULL */

@@ -16,6 +16,7 @@ enum {
 struct recall {
     struct node *node;
     struct link *link;
+    double deadline;
 };
 
 static const char *operation_name(enum operation operation)
@@ -23,6 +24,8 @@ static const char *operation_name(enum operation operation)
     static const char *const NAMES[OP_COUNT] = {[OP_SETUP] = "the set-up",
                                                 [OP_CATCH_RANKS] = "to catch the ranks",
                                                 [OP_FIND_RANKS] = "for the ranks",
+                                                [OP_SETTLE] = "to settle",
+                                                [OP_SURVEY] = "a survey",
                                                 [OP_RUN] = "a command",
                                                 [OP_RELEASE] = "the release",
                                                 [OP_SIGNAL] = "a signal",
@@ -115,10 +118,10 @@ static void ignore_message(struct link *link, struct blob *message, void *contex
     (void)link, (void)message, (void)context;
 }
 
-static void recall_finish(struct recall *recall, double deadline)
+static void recall_finish(struct recall *recall)
 {
     if (!AWAIT(!recall->link || branch_has_child(&recall->node->tree->branch, recall->node->number),
-               deadline))
+               recall->deadline))
         log_debug("%s was recalled, but has not come", recall->node->name);
     link_destroy(recall->link);
 }
@@ -128,7 +131,6 @@ static void recall_nodes(struct tree *tree, const struct rangeset *numbers)
     static const struct link_handlers handlers = {ignore_message, on_recall_closed};
     struct recall recalls[RECALLS_AT_ONCE];
     AUTO_WRITER struct writer message = {0};
-    double deadline = now() + (tree->seconds < RECALL_SECONDS ? tree->seconds : RECALL_SECONDS);
     size_t begun = 0, finished = 0;
 
     put_u32(&message, MESSAGE_RECALL);
@@ -136,14 +138,15 @@ static void recall_nodes(struct tree *tree, const struct rangeset *numbers)
         if (branch_has_child(&tree->branch, (uint32_t)number))
             continue;
         if (begun - finished == RECALLS_AT_ONCE)
-            recall_finish(&recalls[finished++ % RECALLS_AT_ONCE], deadline);
+            recall_finish(&recalls[finished++ % RECALLS_AT_ONCE]);
         struct recall *recall = &recalls[begun++ % RECALLS_AT_ONCE];
         struct node *node = recall->node = tree->numbered[number];
+        recall->deadline = now() + earlier(tree->seconds, RECALL_SECONDS);
         if ((recall->link = link_dial(node->address, node->port, tree->key, &handlers, recall)))
             link_send(recall->link, &message);
     }
     while (finished < begun)
-        recall_finish(&recalls[finished++ % RECALLS_AT_ONCE], deadline);
+        recall_finish(&recalls[finished++ % RECALLS_AT_ONCE]);
 }
 
 static void mark_absent(struct request *request, const struct tree *tree,

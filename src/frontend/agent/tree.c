@@ -79,18 +79,19 @@ char **tree_names(const struct tree *tree, const struct rangeset *numbers)
     return strv_copy(names);
 }
 
-/* A node that cannot reach its parent, or has lost it, takes one of our descriptors for good. */
-static bool is_crowded(const struct tree *tree)
+/* A node takes one of our descriptors while it is placed, and for good if it cannot reach its
+ * parent or has lost it. */
+static size_t link_limit(void)
 {
     struct rlimit limit = {0};
 
     getrlimit(RLIMIT_NOFILE, &limit);
-    return tree->branch.child_count > limit.rlim_cur / 2;
+    return limit.rlim_cur / 2;
 }
 
 static void pace_listener(struct tree *tree)
 {
-    listener_set_busy(tree->listener, is_crowded(tree) ? INT32_MAX : tree->placing_count);
+    listener_pause(tree->listener, tree->branch.child_count + tree->placing_count > link_limit());
 }
 
 static void on_notices(const struct fold *notices, void *context)
@@ -156,7 +157,7 @@ static void on_placed(struct link *link, struct blob *message, void *context)
         return;
     }
     adopt(node, link);
-    if (is_crowded(node->tree))
+    if (node->tree->branch.child_count > link_limit())
         set_fault(node->tree, node->name,
                   "more nodes hang from this host than `ulimit -Hn` allows; raise it, allow TCP "
                   "between the nodes, or lower CTI_TREE_FANOUT");
