@@ -22,13 +22,14 @@ enum {
 
 static LIST_HEAD(, job) jobs;
 
-/* A daemon says this only once all of its ranks have. */
+/* A daemon says this once all the ranks that it knows of have, and it may learn of more. */
 static void note_ended(struct job *job, const struct rangeset *ranks)
 {
     placement_mark(job, ranks, RANK_ENDED);
     RANGESET_FOREACH (rank, ranks)
-        if ((size_t)rank < job->rank_count && job->ranks[rank].node)
-            job->ranks[rank].node->finished = true;
+        if ((size_t)rank < job->rank_count && job->ranks[rank].node &&
+            !job->ranks[rank].node->finished)
+            placement_review_node(job, job->ranks[rank].node);
 }
 
 static void on_notices(const struct fold *notices, void *context)
@@ -210,7 +211,7 @@ static bool only_manager_knows(const struct job *job)
         return false;
     RANGESET_FOREACH (number, &job->nodes) {
         const struct node *node = job->tree->numbered[number];
-        if (!node->lost && !placement_has_mark(job, node->ranks.ranges[0].first, RANK_ENDED))
+        if (!node->lost && !node->finished)
             return false;
     }
     return true;

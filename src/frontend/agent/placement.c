@@ -43,6 +43,15 @@ bool placement_has_mark(const struct job *job, uint32_t rank, enum rank_mark mar
     return job->ranks[rank].marks & 1U << mark;
 }
 
+void placement_review_node(const struct job *job, struct node *node)
+{
+    int64_t rank = rangeset_next(&node->ranks, 0);
+
+    while (rank >= 0 && placement_has_mark(job, (uint32_t)rank, RANK_ENDED))
+        rank = rangeset_next(&node->ranks, rank + 1);
+    node->finished = node->ranks.count && rank < 0;
+}
+
 struct rangeset placement_all_ranks(const struct job *job)
 {
     struct rangeset all = {0};

@@ -16,6 +16,9 @@ int placement_set(struct job *job, uint32_t rank, struct node *node, pid_t pid);
 
 /* Marks, and not sets: notices come node by node, and a cyclic job's sets have a range per rank. */
 void placement_mark(struct job *job, const struct rangeset *ranks, enum rank_mark mark);
+/* Works out whether all of the ranks that NODE is known to have are marked as ended. */
+void placement_review_node(const struct job *job, struct node *node);
+
 bool placement_has_mark(const struct job *job, uint32_t rank, enum rank_mark mark);
 
 struct rangeset placement_all_ranks(const struct job *job);

@@ -254,6 +254,7 @@ static int take_processes(struct job *job, struct node *node, const struct fold_
         if (placement_set(job, rank, node, (pid_t)get_u32(&reader)) < 0)
             return -1;
     }
+    placement_review_node(job, node);
     if (node->ranks.count)
         rangeset_add(&job->nodes, node->number);
     return 0;

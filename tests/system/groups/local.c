@@ -30,6 +30,18 @@ TEST(more_ranks_than_descriptors)
     assert_int_equal(wait_child(job->launcher), 0);
 }
 
+TEST(lost_node_whose_first_rank_had_ended)
+{
+    struct job *job = plan_exactly(1, 2, "-n 1 true : -n 1 @rank");
+    GOT(try_running(job, NULL));
+    EVENTUALLY(marked(job, "main") == 1);
+    GOT(cti_createSession(job->app));
+    OK(kill(find_process("cti-daemon"), SIGKILL));
+    EVENTUALLY(!is_running("cti-daemon"));
+    assert_refused(cti_killApp(job->app, SIGUSR1), 1, "our daemon there has ended");
+    assert_int_equal(finish(job), 0);
+}
+
 /* An empty PATH keeps any manager's commands out of reach. */
 TEST(is_the_default_where_no_manager_is_found)
 {
