@@ -8,6 +8,14 @@ from harness import CTI, PREFIX, SUBJECT, Case
 
 
 class Help(Case):
+    def test_an_exec_that_fails_at_its_very_end(self):
+        with open("huge.c", "w") as file:
+            file.write("char huge[1L << 46]; int main(void) { return 0; }")
+        self.build("cc", "-mcmodel=large", "-fno-pie", "-no-pie", "huge.c", "-o", "huge")
+        if subprocess.run("./huge").returncode == 0:
+            self.skipTest("memory is overcommitted without limit")
+        self.assertNotIn(self.cti("run", "-n", "2", "./huge", status=None, timeout=30).returncode, (0, 124))
+
     def test_every_option_is_in_the_manual_and_the_completion(self):
         with open(f"{PREFIX}/share/man/man1/cti.1") as file:
             manual = file.read().replace("\\-", "-")

@@ -80,15 +80,18 @@ static int trace(pid_t pid, void *context)
 /* Leaves it in an ordinary stop, with no tracer, before its first instruction. */
 static void stop_at_exec(pid_t pid)
 {
+    siginfo_t event;
     int status;
 
-    while (waitpid(pid, &status, __WALL) == pid && WIFSTOPPED(status)) {
+    /* An exec can still fail at its very end, with a signal. That end is left to be collected. */
+    while (waitid(P_PID, (id_t)pid, &event, WEXITED | WNOWAIT | __WALL) == 0 &&
+           event.si_code == CLD_TRAPPED && waitpid(pid, &status, __WALL) == pid) {
         if (status >> 16 == PTRACE_EVENT_EXEC) {
             kill(pid, SIGSTOP);
             ptrace(PTRACE_DETACH, pid, 0, 0);
             return;
         }
-        ptrace(PTRACE_CONT, pid, 0, 0);
+        ptrace(PTRACE_CONT, pid, 0, status >> 16 ? 0 : WSTOPSIG(status));
     }
 }
 
