@@ -2,7 +2,9 @@
 #ifndef CTI_PROTOCOL_H
 #define CTI_PROTOCOL_H
 
+#include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 enum {
     PROTOCOL_VERSION = 1
@@ -12,6 +14,15 @@ enum {
 
 /* Starts the name of every directory that we make on a node. */
 #define WORKDIR_PREFIX "cti-job-"
+
+/* Whether the gate at PATH is a job's own copy, to be removed with it, and not the installed one.
+ */
+static inline bool gate_is_copy(const char *path)
+{
+    const char *name = strrchr(path, '/');
+
+    return name && strncmp(name + 1, WORKDIR_PREFIX, strlen(WORKDIR_PREFIX)) == 0;
+}
 
 /* How a daemon is given its key, and how it starts a line that says why it could not join. */
 #define KEY_VARIABLE "CTI_DAEMON_KEY"

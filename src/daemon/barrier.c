@@ -316,7 +316,7 @@ int handle_catch_ranks(struct work *work)
 
 int barrier_start(void)
 {
-    if (!node.job.gate_size && strstr(node.job.gate_path, "/" WORKDIR_PREFIX))
+    if (!node.job.gate_size && gate_is_copy(node.job.gate_path))
         workdir_adopt_file(node.job.gate_path);
     if ((node.job.gate_size && install_gate() < 0) || listen_for_gates() < 0)
         return -1;

@@ -2,12 +2,19 @@
 import os
 import pty
 import re
+import shutil
 import subprocess
 
 from harness import CTI, PREFIX, SUBJECT, Case
 
 
 class Help(Case):
+    def test_a_prefix_that_is_named_like_a_job_keeps_its_gate(self):
+        for part in "bin", "lib", "libexec":
+            shutil.copytree(f"{PREFIX}/{part}", f"cti-job-tools/{part}", symlinks=True)
+        for _ in range(2):
+            self.build("cti-job-tools/bin/cti", "run", "--strict", "-n", "1", "true")
+
     def test_an_exec_that_fails_at_its_very_end(self):
         with open("huge.c", "w") as file:
             file.write("char huge[1L << 46]; int main(void) { return 0; }")

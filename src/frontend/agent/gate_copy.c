@@ -47,7 +47,7 @@ char **gate_copy_command(const char *path)
 
 void gate_copy_withdraw(const char *path, node_runner_f *run, void *context)
 {
-    if (!strstr(path, "/" WORKDIR_PREFIX))
+    if (!gate_is_copy(path))
         return;
     KEEP_FAILURE;
     UNCANCELLABLE;

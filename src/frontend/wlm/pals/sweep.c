@@ -42,7 +42,7 @@ void pals_remove(char *const *hosts, char *const *paths, char *const *own_env)
 
 static void add_copied_gate(char ***paths, const struct job *job)
 {
-    if (job->gate_path && strstr(job->gate_path, "/" WORKDIR_PREFIX))
+    if (job->gate_path && gate_is_copy(job->gate_path))
         strv_add(paths, job->gate_path);
 }
 
