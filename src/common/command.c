@@ -167,6 +167,8 @@ char *command_collect(struct command *command, double deadline)
         (void)await_failure("%s did not answer in time", command->name);
     else if (command->child->status != 0)
         command_failure(command);
+    else if (command->out.text.size >= CAPTURE_LIMIT)
+        error_set("%s printed more than the limit of %d MiB", command->name, CAPTURE_LIMIT >> 20);
     else
         output = xstrdup(capture_text(&command->out));
     command_destroy(command);
