@@ -84,7 +84,7 @@ cti_helper(cti-probe
   probe/waits.c
   probe/watcher.c
 )
-target_link_libraries(cti-probe PRIVATE cli_shared commontools_be)
+target_link_libraries(cti-probe PRIVATE cli_shared gate_rules commontools_be)
 set_target_properties(cti-probe PROPERTIES INSTALL_RPATH "$ORIGIN/../../lib")
 cti_travels(cti-probe)
 add_dependencies(cti cti-probe)

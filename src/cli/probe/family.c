@@ -4,6 +4,7 @@
 
 #include "cli/shared/procfs.h"
 #include "common/strv.h"
+#include "daemon/gate/programs.h"
 
 struct untraced {
     const struct rank *rank;
@@ -71,8 +72,10 @@ void family_leave_untraced(struct process *process)
 
 bool is_wrapper(pid_t pid)
 {
-    return executable_is_one_of(pid, STRV("sh", "bash", "dash", "zsh", "ksh", "ksh93", "csh",
-                                          "bsd-csh", "tcsh", "time", "timeout", "xargs", "flock"));
+    AUTO_FREE char *path = proc_executable(pid);
+
+    return path && (program_is_shell(basename(path)) ||
+                    strv_contains(STRV("time", "timeout", "xargs", "flock"), basename(path)));
 }
 
 struct pid_list processes_to_show(const struct rank *rank)

@@ -27,16 +27,6 @@ void python_thread_clear(struct python_thread *thread)
     *thread = (struct python_thread){0};
 }
 
-static pid_t id_in_own_namespace(pid_t tid)
-{
-    AUTO_FREE char *status = proc_read(tid, "status", NULL);
-    char *at = status ? strstr(status, "\nNSpid:") : NULL;
-
-    for (at = at ? strchr(at, '\t') : NULL; at && *at == '\t';)
-        tid = (pid_t)strtol(at, &at, 10);
-    return tid;
-}
-
 bool python_thread_find(struct python_thread *thread, struct space *space, pid_t tid,
                         uint64_t in_stack)
 {
@@ -46,7 +36,7 @@ bool python_thread_find(struct python_thread *thread, struct space *space, pid_t
         return false;
     const struct mapping *stack = space_mapping_at(space, in_stack);
     thread->tid = tid;
-    thread->own_tid = thread->interpreter.offsets[THREAD_ID] ? id_in_own_namespace(tid) : 0;
+    thread->own_tid = thread->interpreter.offsets[THREAD_ID] ? proc_inner_pid(tid) : 0;
     thread->stack_end = stack ? stack->end : 0;
     return true;
 }

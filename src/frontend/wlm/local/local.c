@@ -8,6 +8,7 @@
 #include "common/task.h"
 #include "daemon/gate/meeting.h"
 #include "frontend/agent/daemons.h"
+#include "frontend/agent/gate_copy.h"
 #include "frontend/agent/hold.h"
 #include "frontend/agent/placement.h"
 #include "frontend/wlm/local/launcher.h"
@@ -75,7 +76,7 @@ static int launch(struct job *job, struct launch *launch)
         /* Where ptrace is forbidden the ranks do not wait for a copy. But LD_PRELOAD has no
          * quoting. */
         AUTO_FREE char *gate = installed_path(GATE_FILE);
-        hold_launch(job, launch, strpbrk(gate, ": ") ? NULL : gate);
+        hold_launch(job, launch, gate_path_is_usable(gate) ? gate : NULL);
     }
     AUTO_FREE char *preload = launch_preload(job, launch);
     if (preload)
