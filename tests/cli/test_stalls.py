@@ -1,5 +1,5 @@
 """Telling ranks that are stuck from ranks that move: run --stall and stacks --samples."""
-from harness import CTI, SUBJECT, Case, functions
+from harness import CTI, SUBJECT, Case, functions, needs
 
 
 class Stalls(Case):
@@ -20,6 +20,14 @@ class Stalls(Case):
         report = self.run_job("--stall=0.6", "--timeout=1.3", "-n", "1", "sh", "-c", script, SUBJECT, "compute", status=124)
         self.assertNotIn("stall", report)
         self.assertIn("act_compute", [name for group in report["groups"] for name in functions(group)])
+
+    @needs("cc")
+    def test_so_does_that_of_a_rank_that_is_not_traced(self):
+        with open("forks.c", "w") as file:
+            file.write("""#include <unistd.h>
+                int main(void) { if (fork()) pause(); if (!fork()) for (;;) usleep(10000); _exit(0); }""")
+        self.build("cc", "-fsanitize=address", "forks.c", "-o", "forks")
+        self.assertNotIn("stall", self.run_job("--stall=1", "--timeout=2.5", "-n", "2", "./forks", status=124))
 
     def test_samples_mark_each_group(self):
         job = self.start(CTI, "run", "-n", "3", SUBJECT, "doze", "1", ready=3)

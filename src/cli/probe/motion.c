@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/probe/family.h"
+#include "cli/probe/watcher.h"
 #include "cli/shared/loan.h"
 #include "cli/shared/procfs.h"
 #include "cli/shared/protocol.h"
@@ -268,19 +269,46 @@ static bool rank_has_moved(const struct rank *rank)
     return moved;
 }
 
+/* The orphans of a rank that is not traced cannot be followed, but they keep its Unix session. */
+static bool session_has_moved(const struct rank *rank, const struct proc_status *own)
+{
+    AUTO_PIDS struct pid_list owned = proc_owned();
+    struct proc_status other;
+
+    for (size_t i = 0; i < owned.count; i++)
+        if (owned.pids[i] != own->parent && proc_status(owned.pids[i], &other) == 0 &&
+            other.session == own->session && other.started >= own->started &&
+            process_has_moved(rank, owned.pids[i]))
+            return true;
+    return false;
+}
+
+static const struct rank *find_witness(const struct rank *tried)
+{
+    struct proc_status status;
+    pid_t searched = -1;
+
+    NODE_FOREACH (rank)
+        if (rank != tried && rank_has_moved(rank))
+            return rank;
+    NODE_FOREACH (rank) {
+        if (!watcher_is_blind_to(rank) || proc_status(rank->pid, &status) < 0 ||
+            status.session == searched)
+            continue;
+        if (session_has_moved(rank, &status))
+            return rank;
+        searched = status.session;
+    }
+    return NULL;
+}
+
 /* One rank that moves is answer enough, so a healthy job has just that one looked at. */
 void answer_motion(const struct question *question)
 {
     static const struct rank *witness;
-    const struct rank *tried = witness;
 
-    if (witness && !rank_has_moved(witness))
-        witness = NULL;
-    if (!witness) {
-        NODE_FOREACH (rank)
-            if (rank != tried && rank_has_moved(rank))
-                witness = rank;
-    }
+    if (!witness || !rank_has_moved(witness))
+        witness = find_witness(witness);
     if (witness) {
         send_reply(question, witness->number, json_pack("{s:b}", "moving", true));
         return;
