@@ -1,6 +1,7 @@
 # What the benchmarks share. Their first argument is the build directory.
 # shellcheck shell=bash
-[ $# -ge 1 ] || { sed -n '2,/^set /s/^# \?//p' "$0" >&2; exit 2; }
+usage() { sed -n '2,/^set /s/^# \?//p' "$0" >&2; exit 2; }
+[ $# -ge 1 ] || usage
 bench=$(dirname "$(readlink -f "$0")")
 build=$(readlink -f "$1")
 cluster=$bench/../tests/cluster/cluster
