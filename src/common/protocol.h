@@ -80,7 +80,7 @@ enum result {
 
 enum notice {
     NOTICE_HELD,        /* by rank; the tag is the job's size, where the ranks know it */
-    NOTICE_NOT_HELD,    /* by rank: why, which fails the launch */
+    NOTICE_NOT_HELD,    /* by rank: why, which fails the launch; the tag is 1 if it has ended */
     NOTICE_RANKS_ENDED, /* by rank, once all on a node have */
     NOTICE_NODE_LOST,   /* by node: why */
     NOTICE_NODE_SOUGHT, /* by node: the name of a further one, which the launcher reaches for */

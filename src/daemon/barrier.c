@@ -86,7 +86,7 @@ bool barrier_missed(struct rank *rank, const char *why)
 {
     log_debug("rank %u is not held: %s", rank->number, why);
     if (node.job.hold != CTI_HOLD_FIRST_PROCESS) {
-        notify_one(fold_text(NOTICE_NOT_HELD, 0, why), rank->number);
+        notify_one(fold_text(NOTICE_NOT_HELD, !rank->alive, why), rank->number);
         return false;
     }
     barrier_arrived(rank);
@@ -109,7 +109,7 @@ void barrier_rank_ended(struct rank *rank)
         return;
     /* It has never run, so not even a job that is only watched can be said to have started. */
     if (node.job.stopped_at_exec && !rank->greeted) {
-        notify_one(fold_text(NOTICE_NOT_HELD, 0, "ended before main"), rank->number);
+        notify_one(fold_text(NOTICE_NOT_HELD, true, "ended before main"), rank->number);
         return;
     }
     barrier_missed(rank, rank->greeted && !rank->held

@@ -106,9 +106,11 @@ void job_destroy(struct job *job, bool run_on)
     users_expel(&job->users);
     sessions_free(job);
 
-    /* Under an mpirun no rank starts unknown to us, and a signal would cut its last words short. */
+    /* If we can end every rank, the launcher is left to end by itself: a signal would cut its last
+     * words short. Under an mpirun no rank starts unknown to us. */
     bool ranks_known =
-        job->state == JOB_READY || (job->probe.has_relays && tree_is_whole(job->tree));
+        job->state == JOB_READY ||
+        ((job->probe.has_relays || placement_is_complete(job)) && tree_is_whole(job->tree));
     /* But it may still be starting relays, and they must find the gate for as long as it does. */
     if (ends && job->probe.has_relays && job->state != JOB_READY) {
         end_ranks(job, NULL, 0);

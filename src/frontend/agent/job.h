@@ -71,6 +71,7 @@ struct job {
     size_t nodes_set_up; /* they are the lowest numbers */
     enum job_state state;
     char *fault;               /* why it is unreachable, or cannot be held */
+    bool rank_is_loose;        /* one that cannot be held may be running */
     size_t marked[RANK_MARKS]; /* how many ranks have each */
     bool barrier_closed, manager_saw_end, closing;
     struct flags end_flags;

@@ -15,7 +15,8 @@
 #include "frontend/wlm/wlm.h"
 
 enum {
-    ROOMY_BYTES = 64 << 20
+    ROOMY_BYTES = 64 << 20,
+    LAST_WORDS_SECONDS = 1
 };
 
 void startup_take_notice(struct job *job, const struct fold_entry *notice)
@@ -23,7 +24,10 @@ void startup_take_notice(struct job *job, const struct fold_entry *notice)
     if (notice->value.kind == NOTICE_HELD) {
         placement_mark(job, &notice->set, RANK_HELD);
         placement_grow(job, notice->value.tag);
-    } else if (!job->fault && job->state == JOB_STARTING) {
+        return;
+    }
+    job->rank_is_loose |= !notice->value.tag;
+    if (!job->fault && job->state == JOB_STARTING) {
         AUTO_FREE char *who = placement_describe(job, &notice->set);
         job->fault = xformat("cannot hold %s: %s", who, notice->value.data);
     }
@@ -218,8 +222,13 @@ static int await_barrier(struct job *job)
         put_u32(&body, false);
         request_run(job->tree, OP_FIND_RANKS, &body, NULL, 0, "find the ranks");
     }
-    if (job->fault)
+    if (job->fault) {
+        /* What a dead rank wrote tells why it died, and srun drops what is still on its way once we
+         * kill another. The others mostly die in the same way, which ends the launcher. */
+        if (job->launcher)
+            AWAIT(job_has_ended(job) || job->rank_is_loose, now() + LAST_WORDS_SECONDS);
         return failure("%s", job->fault);
+    }
     if (all_held(job))
         return 0;
     if (job->grows && tree->fault)

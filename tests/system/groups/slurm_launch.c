@@ -221,3 +221,10 @@ TEST(sigcont_before_the_ranks_are_caught)
     write_file("enough", "");
     release(job);
 }
+
+/* srun drops the output that is still on its way once a task of the step is killed. */
+TEST(last_words_of_a_rank_that_dies_while_loading)
+{
+    assert_refused(try_held(plan(2, 1, "@rank-early"), LIST("EARLY=complain")), 0, "rank 1");
+    assert_contains(cti_error_str(), "\n0 complaints to go");
+}
