@@ -31,6 +31,9 @@ char **ssh_command(char *const *shell, const struct context *context);
 
 bool shell_is_ssh(char *const *shell);
 
+/* Cuts up TEXT, which `ssh -G` printed. Says whether it had all that a log-in needs. */
+bool ssh_settings_parse(struct ssh_settings *settings, char *text, const struct context *context);
+
 int ssh_settings_read(struct ssh_settings *settings, char *const *command, const char *host,
                       const struct job *job, double deadline);
 void ssh_settings_clear(struct ssh_settings *settings);

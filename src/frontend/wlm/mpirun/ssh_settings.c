@@ -120,6 +120,21 @@ static void take_line(struct ssh_settings *settings, const char *name, const cha
     }
 }
 
+bool ssh_settings_parse(struct ssh_settings *settings, char *text, const struct context *context)
+{
+    replace(&settings->agent, env_value(context->env, "SSH_AUTH_SOCK"));
+    settings->public_key = env_value(context->env, "CTI_SSH_PUBKEY_PATH");
+    settings->passphrase = env_value(context->env, "CTI_SSH_PASSPHRASE");
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        const char *name = strsep(&line, " ");
+        if (line)
+            take_line(settings, name, line, context);
+    }
+    if (!settings->key_name)
+        replace(&settings->key_name, settings->address);
+    return settings->address && settings->port && settings->user;
+}
+
 static int ask_ssh(struct ssh_settings *settings, char *const *command, const char *host,
                    const struct job *job, double deadline)
 {
@@ -131,18 +146,8 @@ static int ask_ssh(struct ssh_settings *settings, char *const *command, const ch
         command_collect(command_start(argv, job->own_env, context->directory), deadline);
     if (!text)
         return -1;
-    replace(&settings->agent, env_value(context->env, "SSH_AUTH_SOCK"));
-    settings->public_key = env_value(context->env, "CTI_SSH_PUBKEY_PATH");
-    settings->passphrase = env_value(context->env, "CTI_SSH_PASSPHRASE");
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        const char *name = strsep(&line, " ");
-        if (line)
-            take_line(settings, name, line, context);
-    }
-    if (!settings->address || !settings->port || !settings->user)
+    if (!ssh_settings_parse(settings, text, context))
         return failure("`%s -G` does not print its settings", command[0]);
-    if (!settings->key_name)
-        replace(&settings->key_name, settings->address);
     return 0;
 }
 
