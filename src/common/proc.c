@@ -56,8 +56,31 @@ int proc_status(pid_t pid, struct proc_status *status)
                                    .session = (pid_t)strtol(fields[3], NULL, 10),
                                    .only_forked = strtoul(fields[6], NULL, 10) & FORKED_NO_EXEC,
                                    .started = strtoull(fields[19], NULL, 10),
-                                   .stack_start = strtoull(fields[25], NULL, 10)};
+                                   .stack_start = strtoull(fields[25], NULL, 10),
+                                   .pages = strtoull(fields[21], NULL, 10)};
+    for (int i = 11; i <= 14; i++)
+        status->ticks += strtoull(fields[i], NULL, 10);
     return 0;
+}
+
+int proc_call(pid_t tid, struct proc_call *call)
+{
+    AUTO_FREE char *line = proc_read(tid, "syscall", NULL);
+    AUTO_STRV char **words = strv_split(line, " \n");
+    size_t count = strv_count(words);
+
+    *call = (struct proc_call){.number = -1};
+    /* It says "running", or the number, the arguments if it is in a call, and two registers. */
+    if (count >= 3) {
+        call->sp = strtoull(words[count - 2], NULL, 16);
+        call->pc = strtoull(words[count - 1], NULL, 16);
+    }
+    if (count == COUNT_OF(call->arguments) + 3) {
+        call->number = strtol(words[0], NULL, 10);
+        for (size_t i = 0; i < COUNT_OF(call->arguments); i++)
+            call->arguments[i] = strtoull(words[i + 1], NULL, 16);
+    }
+    return line ? 0 : -1;
 }
 
 pid_t proc_inner_pid(pid_t pid)

@@ -13,6 +13,15 @@ struct proc_status {
     bool only_forked;     /* it still runs its parent's program */
     uint64_t started;     /* in clock ticks since boot */
     uint64_t stack_start; /* where exec put argc; 0 without the right to look */
+    uint64_t ticks;       /* on a processor, with the children that it has waited for */
+    uint64_t pages;       /* resident */
+};
+
+/* Where a thread is, as far as that shows without a stop. */
+struct proc_call {
+    long number; /* negative if it is in no system call */
+    uint64_t arguments[6];
+    uint64_t sp, pc; /* 0 while it runs */
 };
 
 struct pid_list {
@@ -24,6 +33,7 @@ struct pid_list {
 void pid_list_clear(struct pid_list *list);
 
 int proc_status(pid_t pid, struct proc_status *status);
+int proc_call(pid_t tid, struct proc_call *call); /* needs the right to trace it */
 
 /* The contents of /proc/PID/NAME. */
 char *proc_read(pid_t pid, const char *name, size_t *size);

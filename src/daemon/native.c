@@ -18,15 +18,6 @@
  * stays stopped. */
 static const double STARTING_PAUSE = 0.05, RUNNING_PAUSE = 1;
 
-/* The words of /proc/PID/syscall. Outside a call there are only the first and the last two. */
-enum {
-    CALL_NUMBER,
-    CALL_PID,
-    CALL_SIGNAL,
-    CALL_STACK = 7,
-    CALL_WORDS = 9
-};
-
 static bool is_static(const char *maps)
 {
     return !strstr(maps, "/ld-");
@@ -57,9 +48,8 @@ static bool called_from_library(pid_t pid, uint64_t stack, char *maps)
  * signal to itself from the launcher's library. */
 static bool is_at_barrier(pid_t pid, const struct proc_status *status, bool first)
 {
-    AUTO_FREE char *call = proc_read(pid, "syscall", NULL), *maps = proc_read(pid, "maps", NULL);
-    AUTO_STRV char **words = strv_split(call, " \n");
-    size_t count = strv_count(words);
+    AUTO_FREE char *maps = proc_read(pid, "maps", NULL);
+    struct proc_call call;
     bool untraced = status->state == 'T';
 
     if (first && untraced && status->only_forked)
@@ -67,16 +57,13 @@ static bool is_at_barrier(pid_t pid, const struct proc_status *status, bool firs
     if (!maps)
         return false;
     /* Yama hides the call. A stop that is undone does less harm than a job that never starts. */
-    if (!call)
+    if (proc_call(pid, &call) < 0)
         return untraced && (strstr(maps, BARRIER_LIBRARY) || !strstr(maps, "/libc.so"));
-    if (first && untraced && count > 2 &&
-        strtoull(words[count - 2], NULL, 16) == status->stack_start)
+    if (first && untraced && call.sp && call.sp == status->stack_start)
         return true;
-    return count == CALL_WORDS && strtol(words[CALL_NUMBER], NULL, 10) == SYS_kill &&
-           (pid_t)strtoull(words[CALL_PID], NULL, 16) == pid &&
-           (int)strtoull(words[CALL_SIGNAL], NULL, 16) == SIGSTOP &&
-           (is_static(maps) ||
-            called_from_library(pid, strtoull(words[CALL_STACK], NULL, 16), maps));
+    return call.number == SYS_kill && (pid_t)call.arguments[0] == pid &&
+           (int)call.arguments[1] == SIGSTOP &&
+           (is_static(maps) || called_from_library(pid, call.sp, maps));
 }
 
 static bool continue_if_due(const struct rank *rank, pid_t pid)

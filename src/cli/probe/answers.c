@@ -121,43 +121,24 @@ void answer_names(const struct question *question)
     }
 }
 
-struct usage {
-    uint64_t ticks, pages;
-};
-
-static void add_usage(struct usage *usage, pid_t pid)
-{
-    /* Fields of /proc/PID/stat, counted from the one after the name. The four times are the
-     * process's own, and those of the children that it has waited for. */
-    enum {
-        FIRST_TIME = 11,
-        LAST_TIME = 14,
-        RESIDENT_PAGES = 21
-    };
-    AUTO_FREE char *stat = proc_read(pid, "stat", NULL);
-    const char *name_end = stat ? strrchr(stat, ')') : NULL;
-    AUTO_STRV char **fields = strv_split(name_end ? name_end + 1 : NULL, " ");
-
-    if (strv_count(fields) <= RESIDENT_PAGES)
-        return;
-    for (int i = FIRST_TIME; i <= LAST_TIME; i++)
-        usage->ticks += strtoull(fields[i], NULL, 10);
-    usage->pages += strtoull(fields[RESIDENT_PAGES], NULL, 10);
-}
-
 static json_t *usage_of(const struct rank *rank)
 {
     AUTO_PIDS struct pid_list family = family_of(rank);
     AUTO_PIDS struct pid_list shown = processes_to_show(rank);
     pid_t program = shown.count ? shown.pids[0] : rank->pid;
     AUTO_FREE char *command = proc_line(program, "comm");
-    struct usage usage = {0};
+    struct proc_status status;
+    uint64_t ticks = 0, pages = 0;
 
-    for (size_t i = 0; i < family.count; i++)
-        add_usage(&usage, family.pids[i]);
+    for (size_t i = 0; i < family.count; i++) {
+        if (proc_status(family.pids[i], &status) == 0) {
+            ticks += status.ticks;
+            pages += status.pages;
+        }
+    }
     return json_pack("{s:s, s:f, s:I, s:o}", "state", state_name(program), "cpu_seconds",
-                     (double)usage.ticks / (double)sysconf(_SC_CLK_TCK), "memory_bytes",
-                     (json_int_t)usage.pages * getpagesize(), "command", json_text(command));
+                     (double)ticks / (double)sysconf(_SC_CLK_TCK), "memory_bytes",
+                     (json_int_t)pages * getpagesize(), "command", json_text(command));
 }
 
 void answer_usage(const struct question *question)

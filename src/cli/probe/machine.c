@@ -52,17 +52,12 @@ static uint64_t find_in_vdso(pid_t pid, uint64_t vdso, const char *instruction, 
 
 int call_glimpse(pid_t tid, struct call *call)
 {
-    AUTO_FREE char *line = proc_line(tid, "syscall");
-    AUTO_STRV char **words = strv_split(line, " ");
-    size_t count = COUNT_OF(call->arguments);
+    struct proc_call seen;
 
-    if (strv_count(words) != count + 3)
+    if (proc_call(tid, &seen) < 0 || seen.number < 0)
         return -1;
-    *call = (struct call){.number = strtol(words[0], NULL, 10),
-                          .sp = strtoull(words[count + 1], NULL, 16),
-                          .pc = strtoull(words[count + 2], NULL, 16)};
-    for (size_t i = 0; i < count; i++)
-        call->arguments[i] = strtoull(words[i + 1], NULL, 16);
+    *call = (struct call){.number = seen.number, .sp = seen.sp, .pc = seen.pc};
+    memcpy(call->arguments, seen.arguments, sizeof call->arguments);
     return 0;
 }
 

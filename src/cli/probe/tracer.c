@@ -359,22 +359,19 @@ static void begin_reading(struct reading *reading)
 }
 
 /* A thread that waits for a disk or a file server cannot be stopped, but neither does it move, and
- * the kernel tells where it is: the last two fields are its stack pointer and its pc. */
+ * the kernel tells where it is. */
 static bool read_blocked(struct reading *reading)
 {
-    AUTO_FREE char *line = proc_line(reading->tid, "syscall");
     struct registers *registers = &reading->snapshot.registers;
-    char *pc = strrchr(line, ' ');
+    struct proc_call call;
 
-    if (!pc)
+    if (proc_call(reading->tid, &call) < 0 || !call.pc)
         return false;
-    *pc++ = '\0';
-    const char *sp = strrchr(line, ' ');
     snapshot_clear(&reading->snapshot);
     reading->snapshot.time = now();
-    *registers = (struct registers){.pc = strtoull(pc, NULL, 16), .partial = true};
-    registers->general[REGISTER_SP] = sp ? strtoull(sp, NULL, 16) : 0;
-    return reading->taken = registers->pc != 0;
+    *registers = (struct registers){.pc = call.pc, .partial = true};
+    registers->general[REGISTER_SP] = call.sp;
+    return reading->taken = true;
 }
 
 static void check_laggard(struct reading *reading, bool out_of_time)
