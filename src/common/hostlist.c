@@ -216,10 +216,18 @@ static bool is_address(const char *name)
     return strchr(name, ':') || (strchr(name, '.') && !name[strspn(name, DIGITS ".")]);
 }
 
+static size_t short_length(const char *name)
+{
+    return is_address(name) ? strlen(name) : strcspn(name, ".");
+}
+
+int hostlist_compare_hosts(const char *a, const char *b)
+{
+    size_t length = short_length(a), other = short_length(b);
+    return length != other ? (length > other) - (length < other) : memcmp(a, b, length);
+}
+
 bool hostlist_same_host(const char *a, const char *b)
 {
-    if (is_address(a) || is_address(b))
-        return strcmp(a, b) == 0;
-    size_t length = strcspn(a, ".");
-    return length == strcspn(b, ".") && memcmp(a, b, length) == 0;
+    return hostlist_compare_hosts(a, b) == 0;
 }

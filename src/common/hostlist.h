@@ -18,5 +18,6 @@ char *hostlist_compress(char *const *names);
 
 /* Whether two names are equal before the first dot. Numeric addresses must be wholly equal. */
 bool hostlist_same_host(const char *a, const char *b);
+int hostlist_compare_hosts(const char *a, const char *b); /* an order in which those are equal */
 
 #endif

@@ -1,11 +1,11 @@
 #include "frontend/agent/tree.h"
 
-#include <ctype.h>
 #include <search.h>
 #include <string.h>
 #include <sys/resource.h>
 
 #include "common/files.h"
+#include "common/hostlist.h"
 #include "common/log.h"
 #include "common/strv.h"
 #include "frontend/agent/addresses.h"
@@ -15,17 +15,9 @@ static int by_name(const void *a, const void *b)
     return strcmp(((const struct node *)a)->name, ((const struct node *)b)->name);
 }
 
-static size_t short_length(const char *name)
-{
-    return isdigit((unsigned char)*name) && !name[strspn(name, "0123456789.")] ? strlen(name)
-                                                                               : strcspn(name, ".");
-}
-
 static int by_short_name(const void *a, const void *b)
 {
-    const char *left = ((const struct node *)a)->name, *right = ((const struct node *)b)->name;
-    size_t length = short_length(left), other = short_length(right);
-    return length != other ? (length > other) - (length < other) : memcmp(left, right, length);
+    return hostlist_compare_hosts(((const struct node *)a)->name, ((const struct node *)b)->name);
 }
 
 struct node *tree_find(const struct tree *tree, const char *name)
