@@ -179,10 +179,9 @@ void command_destroy(struct command *command)
 {
     if (!command)
         return;
-    const bool *cancel = task_cancel_by(NULL);
+    UNCANCELLABLE;
     if (!child_terminate(command->child, now() + TERMINATE_SECONDS))
         child_signal(command->child, SIGKILL);
-    task_cancel_by(cancel);
 
     close_input(command->input, command);
     capture_clear(&command->out);

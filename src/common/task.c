@@ -282,9 +282,8 @@ int task_offload(int (*work)(void *), void *context)
     if (cause)
         return failure("cannot start a thread: %s; check `ulimit -u`", strerror(cause));
 
-    const bool *cancel = task_cancel_by(NULL);
+    UNCANCELLABLE;
     task_await_readable(done, NEVER);
-    task_cancel_by(cancel);
     pthread_join(thread, NULL);
     return offload.result;
 }

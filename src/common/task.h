@@ -45,6 +45,13 @@ bool task_cancelled(void);
 #define UNCANCELLABLE AUTO(task_restore_cancel) const bool *kept_cancel = task_cancel_by(NULL)
 void task_restore_cancel(const bool **kept);
 
+/* For what another task or thread is sure to bring about: no deadline, and no cancelling. */
+#define AWAIT_SURELY(condition)        \
+    do {                               \
+        UNCANCELLABLE;                 \
+        (void)AWAIT(condition, NEVER); \
+    } while (0)
+
 bool task_await_readable(int fd, double deadline);
 bool task_await_descriptor(int fd, short events, double deadline); /* EV_READ, EV_WRITE or both */
 

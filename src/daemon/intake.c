@@ -242,9 +242,7 @@ static void drop(struct session *session)
         return;
     session->intake = NULL;
     intake->dropped = true;
-    const bool *cancel = task_cancel_by(NULL);
-    AWAIT(intake->users == 0, NEVER);
-    task_cancel_by(cancel);
+    AWAIT_SURELY(intake->users == 0);
 
     file_remove_tree(intake->directory);
     for (size_t i = 0; i < intake->count; i++) {
@@ -362,9 +360,7 @@ int handle_chunk(struct work *work)
         intake->chunk = work->body;
         intake->has_chunk = true;
         /* No deadline: libarchive holds these bytes, and needs nothing else to finish with them. */
-        const bool *cancel = task_cancel_by(NULL);
-        AWAIT(!intake->has_chunk, NEVER);
-        task_cancel_by(cancel);
+        AWAIT_SURELY(!intake->has_chunk);
         intake->next_chunk++;
     }
     intake->users--;
@@ -378,10 +374,14 @@ static int give_name(struct session *session, struct item *item)
 {
     bool is_directory = item->offer.kind == OFFER_DIRECTORY;
 
-    item->moved =
-        (item->holder && item->holder->moved) ||
-        ((!is_directory || item->is_new_directory) && rename(item->waiting, item->path) == 0);
-    if (!item->moved && (!is_directory || (mkdir(item->path, S_IRWXU) < 0 && errno != EEXIST)))
+    if (item->holder && item->holder->moved)
+        item->moved = true;
+    else if (!is_directory || item->is_new_directory)
+        item->moved = rename(item->waiting, item->path) == 0;
+    /* What is in a directory that could not be moved whole goes there piece by piece. */
+    bool exists =
+        item->moved || (is_directory && (mkdir(item->path, S_IRWXU) == 0 || errno == EEXIST));
+    if (!exists)
         return failure("cannot make %s: %m", item->path);
     if (!is_directory && !item->linked)
         record_content(session, item);

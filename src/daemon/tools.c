@@ -313,9 +313,7 @@ int tools_end(const struct session *session)
             continue;
         }
         LIST_REMOVE(tool, list);
-        const bool *cancel = task_cancel_by(NULL);
-        AWAIT(tool->users == 0, NEVER);
-        task_cancel_by(cancel);
+        AWAIT_SURELY(tool->users == 0);
         channel_close(tool);
         child_release(tool->child);
         free(tool);

@@ -186,9 +186,7 @@ int ssh_start_daemons(struct job *job, char *const *hosts, char *const *shell)
     if (!AWAIT(!campaign.working, NEVER))
         campaign.over = true;
 
-    const bool *cancel = task_cancel_by(NULL);
-    AWAIT(!campaign.working, NEVER);
-    task_cancel_by(cancel);
+    AWAIT_SURELY(!campaign.working);
     AUTO_FREE char *fault = campaign.fault;
     return campaign.over ? await_failure("%s", fault) : 0;
 }
