@@ -44,7 +44,8 @@ add_library(cli STATIC
   run/cmd_run.c
   run/keep.c
   run/publish.c
-  run/stalled.c
+  run/stall.c
+  run/stderr_limit.c
   run/unwatched.c
   run/verdict.c
   run/watch.c

@@ -8,7 +8,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/run/run.h"
-#include "cli/run/stalled.h"
+#include "cli/run/stderr_limit.h"
 #include "cli/shared/signals.h"
 #include "common/strv.h"
 

@@ -6,7 +6,7 @@
 #include "cli/ask.h"
 #include "cli/output.h"
 #include "cli/run/run.h"
-#include "cli/run/stalled.h"
+#include "cli/run/stderr_limit.h"
 #include "common/clock.h"
 #include "common/files.h"
 

@@ -3,7 +3,7 @@
 
 #include "cli/output.h"
 #include "cli/run/run.h"
-#include "cli/run/stalled.h"
+#include "cli/run/stderr_limit.h"
 #include "common/strv.h"
 
 static char *expand_path(const char *pattern, const char *job_id)

@@ -9,7 +9,8 @@
 #include "cli/output.h"
 #include "cli/report/words.h"
 #include "cli/run/run.h"
-#include "cli/run/stalled.h"
+#include "cli/run/stall.h"
+#include "cli/run/stderr_limit.h"
 #include "cli/run/verdict.h"
 #include "cli/shared/signals.h"
 #include "common/clock.h"
@@ -27,9 +28,6 @@ static const double first_inquiry_seconds = 2, allocation_margin_seconds = 10;
 
 static const double leave_seconds = 2; /* a node that is slower lets go when its channel closes */
 
-/* For --stall: how often to look within its time, and the bounds on the time between looks. */
-static const double looks_per_stall = 10, least_look_seconds = 0.05, most_look_seconds = 10;
-
 struct watch {
     struct job *job;
     const struct run_options *options;
@@ -40,10 +38,11 @@ struct watch {
     size_t reviewed; /* notices */
     char *loss;      /* why watching was lost */
 
-    double started, allocation_end, first_held, last_motion, kept_seconds;
+    double started, allocation_end, first_held, kept_seconds;
+    struct stall stall;
 
     /* Deadlines. */
-    double review, warning, note, inquiry, look;
+    double review, warning, note, inquiry;
 
     /* Once the job is being ended by us. */
     json_t *report;
@@ -195,37 +194,12 @@ static void end_with_timeout(struct watch *watch, const char *kind, double secon
     watch->status = EXIT_TIMED_OUT;
 }
 
-/* A node that does not answer may be working, and a job whose ranks are all stopped is suspended.
- */
-static bool is_stalled(const struct watch *watch)
-{
-    json_auto_t *replies =
-        probe_ask(watch->job, NULL, json_pack("{s:s}", "ask", ASK_MOTION), ASK_SECONDS);
-
-    JSON_FOREACH (reply, replies) {
-        AUTO_RANGESET struct rangeset ranks = ranks_of(reply);
-        if (flag_of(reply, "absent"))
-            rangeset_subtract(&ranks, &watch->ended);
-        if (ranks.count && !flag_of(reply, "waiting"))
-            return false;
-    }
-    JSON_FOREACH (reply, replies)
-        if (flag_of(reply, "waiting"))
-            return true;
-    return false;
-}
-
 static void look_for_stall(struct watch *watch)
 {
-    double asked = now(), stall = watch->options->stall;
-    double pause = earlier(stall / looks_per_stall, most_look_seconds);
+    double limit = watch->options->stall;
 
-    if (!is_stalled(watch))
-        watch->last_motion = now();
-    else if (asked >= watch->last_motion + stall)
-        end_with_timeout(watch, "stall", stall);
-    pause = pause < least_look_seconds ? least_look_seconds : pause;
-    watch->look = earlier(now() + pause, watch->last_motion + (stall < pause ? pause : stall));
+    if (stall_look(&watch->stall, watch->job, &watch->ended, limit) >= limit)
+        end_with_timeout(watch, "stall", limit);
 }
 
 /* After a failure that is the launcher's to deal with, and before it learns of it. */
@@ -246,7 +220,7 @@ static void keep_evidence(struct watch *watch)
         hold_job(watch->job, report, watch->options->hold, watch->signals->fatal);
         /* The job has not been running, so this counts towards neither of its limits. */
         watch->kept_seconds += now() - began;
-        watch->last_motion = now();
+        watch->stall.last_motion = now();
     }
 }
 
@@ -375,7 +349,7 @@ static void meet_deadlines(struct watch *watch, double limit)
         note_failure(watch);
     else if (moment >= watch->inquiry)
         inquire_after_allocation(watch);
-    else if (moment >= watch->look)
+    else if (moment >= watch->stall.next_look)
         look_for_stall(watch);
 }
 
@@ -396,8 +370,9 @@ static void follow(struct watch *watch, const struct run_signals *signals)
                                [JOB_END] = {job_end, POLLIN, 0},
                                [FATAL] = {signals->fatal, POLLIN, 0},
                                [FORWARDED] = {signals->forwarded, POLLIN, 0}};
-        double next = earlier(earlier(time_limit(watch), earlier(watch->review, watch->look)),
-                              earlier(watch->warning, earlier(watch->note, watch->inquiry)));
+        double next =
+            earlier(earlier(time_limit(watch), earlier(watch->review, watch->stall.next_look)),
+                    earlier(watch->warning, earlier(watch->note, watch->inquiry)));
 
         poll(fds, COUNT_OF(fds), milliseconds_until(next));
         if (fds[NOTICES].revents && take_notices(watch) < 0) {
@@ -445,8 +420,8 @@ static void begin(struct watch *watch, const struct run_signals *signals)
     }
     watch->started = now();
     watch->inquiry = watch->started + first_inquiry_seconds;
-    watch->last_motion = watch->started;
-    watch->look = watch->options->stall && watch->job->probe ? watch->started : NEVER;
+    watch->stall.last_motion = watch->started;
+    watch->stall.next_look = watch->options->stall && watch->job->probe ? watch->started : NEVER;
 }
 
 static void leave(const struct watch *watch)

@@ -1,6 +1,6 @@
 /* Standard error may be a pipe that nobody reads, which must not keep a job from being ended. */
-#ifndef CTI_CLI_RUN_STALLED_H
-#define CTI_CLI_RUN_STALLED_H
+#ifndef CTI_CLI_RUN_STDERR_LIMIT_H
+#define CTI_CLI_RUN_STDERR_LIMIT_H
 
 #include <stdbool.h>
 

@@ -1,4 +1,4 @@
-#include "cli/run/stalled.h"
+#include "cli/run/stderr_limit.h"
 
 #include <signal.h>
 #include <stdio.h>
