@@ -25,10 +25,7 @@ struct naming {
 
 static bool is_c_library(const json_t *frame)
 {
-    const char *name = basename(text_or(frame, "module", ""));
-
-    return starts_with(name, "libc.so") || starts_with(name, "libc-2.") ||
-           starts_with(name, "ld-linux") || starts_with(name, "libpthread");
+    return path_is_c_library(text_or(frame, "module", ""));
 }
 
 static json_t *member_or_new(json_t *object, const char *key)

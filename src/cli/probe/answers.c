@@ -53,7 +53,8 @@ static json_t *ask_tracer(pid_t tracer, const json_t *order)
 /* Adds the rank's processes to ORDERS, which has one for each tracer. */
 static void order_rank(json_t *orders, const struct question *question, const struct rank *rank)
 {
-    AUTO_PIDS struct pid_list shown = processes_to_show(rank);
+    AUTO_PIDS struct pid_list family = family_of(rank);
+    AUTO_PIDS struct pid_list shown = processes_to_show(&family);
 
     for (size_t i = 0; i < shown.count; i++) {
         pid_t pid = shown.pids[i];
@@ -124,7 +125,7 @@ void answer_names(const struct question *question)
 static json_t *usage_of(const struct rank *rank)
 {
     AUTO_PIDS struct pid_list family = family_of(rank);
-    AUTO_PIDS struct pid_list shown = processes_to_show(rank);
+    AUTO_PIDS struct pid_list shown = processes_to_show(&family);
     pid_t program = shown.count ? shown.pids[0] : rank->pid;
     AUTO_FREE char *command = proc_line(program, "comm");
     struct proc_status status;

@@ -78,17 +78,16 @@ bool is_wrapper(pid_t pid)
                     strv_contains(STRV("time", "timeout", "xargs", "flock"), basename(path)));
 }
 
-struct pid_list processes_to_show(const struct rank *rank)
+struct pid_list processes_to_show(const struct pid_list *family)
 {
-    AUTO_PIDS struct pid_list family = family_of(rank);
     struct pid_list shown = {0};
 
-    for (size_t i = 0; i < family.count; i++) {
+    for (size_t i = 0; i < family->count; i++) {
         AUTO_PIDS struct pid_list children = {0};
-        if (family.count > 1 && is_wrapper(family.pids[i]))
-            children = proc_children(family.pids[i]);
+        if (family->count > 1 && is_wrapper(family->pids[i]))
+            children = proc_children(family->pids[i]);
         if (!children.count)
-            *APPEND(shown.pids, shown.count) = family.pids[i];
+            *APPEND(shown.pids, shown.count) = family->pids[i];
     }
     return shown;
 }

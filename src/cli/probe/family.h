@@ -16,7 +16,7 @@ void family_leave_untraced(struct process *process);
 /* Whether it is a shell, or another program that is only there to run one. */
 bool is_wrapper(pid_t pid);
 
-/* The family, but not the shells and wrappers that only wait for others. */
-struct pid_list processes_to_show(const struct rank *rank);
+/* Of a FAMILY, all but the shells and wrappers that only wait for others. */
+struct pid_list processes_to_show(const struct pid_list *family);
 
 #endif

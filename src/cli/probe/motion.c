@@ -118,8 +118,7 @@ static bool serves_runtime(struct space *space, const struct trace *trace)
     for (size_t i = trace->count; i-- > 0;) {
         const struct module *module = space_locate(space, frame_address(&trace->frames[i])).module;
         const char *name = module ? basename(module->path) : "";
-        if (strncmp(name, "libc.", 5) == 0 || strncmp(name, "libc-", 5) == 0 ||
-            strncmp(name, "libpthread", 10) == 0)
+        if (path_is_c_library(name))
             continue;
         for (size_t j = 0; j < COUNT_OF(libraries); j++)
             if (strncmp(name, libraries[j], strlen(libraries[j])) == 0)

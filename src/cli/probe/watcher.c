@@ -511,10 +511,11 @@ static void look_into(const struct incident *incident, const struct process *pro
     survey_process(&survey, process);
     survey.style = style;
     if (!is_fault(incident) && !is_child(process)) {
-        AUTO_PIDS struct pid_list family = processes_to_show(process->rank);
-        for (size_t i = 0; i < family.count; i++)
-            if (family.pids[i] != process->pid)
-                survey_add_process(&survey, process->rank->number, family.pids[i], true);
+        AUTO_PIDS struct pid_list family = family_of(process->rank);
+        AUTO_PIDS struct pid_list shown = processes_to_show(&family);
+        for (size_t i = 0; i < shown.count; i++)
+            if (shown.pids[i] != process->pid)
+                survey_add_process(&survey, process->rank->number, shown.pids[i], true);
     }
     survey_read(&survey);
 

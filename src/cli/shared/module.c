@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/strv.h"
+
 static void read_span(struct module *module)
 {
     size_t count = 0;
@@ -92,6 +94,11 @@ static bool starts_with_any(const char *name, char *const *prefixes)
         if (strncasecmp(name, *prefixes, strlen(*prefixes)) == 0)
             return true;
     return false;
+}
+
+bool path_is_c_library(const char *path)
+{
+    return starts_with_any(basename(path), STRV("libc.so", "libc-2.", "ld-linux", "libpthread"));
 }
 
 /* Finds the first dynamic symbol that is NAME, or if that is NULL, starts with one of PREFIXES. */

@@ -32,6 +32,9 @@ struct module *module_from_image(void *image, size_t size, const char *path);
 
 void module_close(struct module *module); /* takes NULL */
 
+/* Whether PATH is the C library, or a part of it such as the loader. */
+bool path_is_c_library(const char *path);
+
 /* A further reference to its ELF handle, for a Dwfl to own. */
 Elf *module_share_elf(const struct module *module);
 
