@@ -1,7 +1,8 @@
 add_library(inject STATIC inject.c inject_${CMAKE_SYSTEM_PROCESSOR}.S)
 target_link_libraries(inject PUBLIC common)
 
-add_library(gate_rules STATIC gate/meeting.c gate/programs.c gate/relay.c)
+add_library(gate_rules STATIC gate/meeting.c gate/programs.c gate/relay.c gate/script.c
+  gate/tokens.c)
 target_link_libraries(gate_rules PRIVATE guest)
 
 add_library(gate MODULE gate/container.c gate/exec.c gate/gate.c gate/start.c)

@@ -113,7 +113,8 @@ void barrier_rank_ended(struct rank *rank)
         return;
     }
     barrier_missed(rank, rank->greeted && !rank->held
-                             ? "ended with no program to hold; start it with exec in the script, "
+                             ? "ended with no program to hold, so what it started has run; start "
+                               "the program with exec in the script, "
                                "or name its wrapper in CTI_BACKEND_WRAPPER"
                              : "ended before main");
 }

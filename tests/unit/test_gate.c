@@ -9,28 +9,89 @@
 #include "common/strv.h"
 #include "daemon/gate/meeting.h"
 #include "daemon/gate/programs.h"
+#include "daemon/gate/script.h"
+
+static bool ends_with(const char *text, const char *command)
+{
+    AUTO_STRV char **words = NULL;
+    struct script script;
+
+    assert_int_equal(strv_add_words(&words, command), 0);
+    script_read(&script, text);
+    return script_ends_with(&script, words, STRV("sh", "wrap", "./given", "1"));
+}
+
+/* Each has a script, the commands that are its program, and others that are not. */
+static const struct {
+    const char *text, *programs[4], *others[4];
+} SCRIPTS[] = {
+    {"", {NULL}, {"./app"}},
+    {"echo only; hostname", {NULL}, {"echo only", "hostname"}},
+    {"#!/bin/sh\nhostname\n./app 1 2", {"./app 1 2"}, {"hostname", "./app 1", "./app 1 2 3"}},
+    {"setup; A=1 B=2 /opt/app > log; echo done # then ./other\nexit 0",
+     {"/opt/app"},
+     {"setup", "./other"}},
+    {"cd x && \"$HOME/bin/app\" 'a;b' \\\r\n --flag\r\n\r\ncp log /y",
+     {"/h/bin/app 'a;b' --flag"},
+     {"cp log /y"}},
+    {"./setup\nexec ./app", {NULL}, {"./setup"}},
+    {"./setup\nexec $EXE", {NULL}, {"./setup", "./sourced"}},
+    {"./setup\n. ./run.sh", {NULL}, {"./setup"}},
+    {"./app\nexec 3>&- >log", {"./app"}, {NULL}},
+    {"./app --init\n./app --run", {"./app --run"}, {"./app --init"}},
+    {"python3 prep.py; python3 sim.py -n $N", {"python3 sim.py -n 4"}, {"python3 prep.py"}},
+    {"./app; rc=$?; logger -t x done; sleep 1; env | sort; exit $rc",
+     {"./app"},
+     {"logger -t x done", "sleep 1", "env"}},
+    {"echo start; sleep 100; echo end", {"sleep 100"}, {NULL}},
+    {"sleep 1; ./sort in; find . | xargs rm", {"./sort in"}, {"sleep 1", "xargs rm"}},
+    {"./app\nend=$(./clock -d \"a b\") list=(x y) n=`./count`",
+     {"./app"},
+     {"./clock -d 'a b'", "./count"}},
+    {"./app\ncat <<EOF >log\nfinished run\nEOF\ncat <<-'END'\n./x\n\tEND",
+     {"./app"},
+     {"finished run", "./x"}},
+    {"./setup <<E\nit's\nE\n./app <<<word", {"./app"}, {"./setup"}},
+    {"./app\n[[ $? = 0 && -f x ]] && (( n++ ))", {"./app"}, {NULL}},
+    {"exec > >(./log) 2>&1; ./app &>out", {"./app"}, {"./log"}},
+    {"if true; then time ./app; fi", {"./app", "time ./app"}, {"ldd ./app"}},
+    {"timeout 5 numactl -N 0 ./app; numactl --show",
+     {"timeout 5 numactl -N 0 ./app"},
+     {"numactl --show"}},
+    {"./setup\nif [ $R = 0 ]; then ./pre; ./app 0; elif false; then :; else ./app; fi",
+     {"./app 0", "./app"},
+     {"./setup", "./pre"}},
+    {"if a; then ./x; else ./y; fi\n./app", {"./app"}, {"a", "./x", "./y"}},
+    {"case $R in\n0|1) ./app 0;;\n(x) ;;\n*) ./work\nesac", {"./app 0", "./work"}, {"0", "1", "x"}},
+    {"./app || ./report\necho", {"./app"}, {"./report"}},
+    {"./app ||\n{ ./report; exit 1; }", {"./app"}, {"./report"}},
+    {"./setup || exit; test -f done || ./app", {"./app"}, {"./setup"}},
+    {"cat in | ./app 2>&1 | perl -pe x |& ./filter", {"./app"}, {"perl -pe x", "./filter"}},
+    {"python3 make.py | ./app", {"./app"}, {"python3 make.py"}},
+    {"./monitor &\nfor i in a b; do ./app $i; done; kill $!", {"./app a"}, {"./monitor"}},
+    {"run()\n{\n ./app\n}\nfunction tidy { ./notify; }\n./setup\nrun",
+     {"./app"},
+     {"./setup", "./notify"}},
+    {"again() { again; ./app; }; again", {"./app"}, {NULL}},
+    {"./setup; $* --extra", {"./given 1 --extra"}, {"./setup", "./other --extra"}},
+    {"./setup; EXE=./app\n\"$EXE\" 1", {"./app 1"}, {"./setup", "./sourced"}},
+    {"g=$(expr 1 % 4); n=$(cat x | ./count); if x; then A=1 ./pre; fi; E=\"a app\"; $E",
+     {"./app"},
+     {"expr 1 % 4", "./count", "./pre"}},
+    {"/home/me/test; /usr/bin/test -f x", {"/home/me/test"}, {"/usr/bin/test -f x"}},
+    {"$BIND ./app", {"./app", "numactl -l ./app"}, {"./sourced", "ldd ./app"}},
+};
 
 static void the_last_program_of_a_script(void **state)
 {
     (void)state;
-    const char *cases[][2] = {
-        {"#!/bin/sh\nhostname\n./app 1 2\n", "app"},
-        {"setup; A=1 B=2 /opt/app > log; echo done # then ./other\nexit 0", "app"},
-        {"cd x && \"$HOME/bin/app\" 'a;b' \\\n --flag\r\n\r\ncp log /y", "app"},
-        {"./setup\nexec ./app", ""},
-        {"./app --init\n./app --run", ""},
-        {"./app\nsort log | tail; [ $? = 0 ] || echo bad", "app"},
-        {"if true; then time ./app; fi", "app"},
-        {"cat in | ./app 2>&1 | tee log", "app"},
-        {"EXE=./app\n\"$EXE\" 1", "$EXE"},
-        {"echo only", ""},
-        {"", ""},
-    };
-
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        char name[64];
-        script_last_program(cases[i][0], name, sizeof name);
-        assert_string_equal(name, cases[i][1]);
+    for (size_t i = 0; i < COUNT_OF(SCRIPTS); i++) {
+        for (const char *const *command = SCRIPTS[i].programs; *command; command++)
+            if (!ends_with(SCRIPTS[i].text, *command))
+                fail_msg("`%s` should be the program of:\n%s", *command, SCRIPTS[i].text);
+        for (const char *const *command = SCRIPTS[i].others; *command; command++)
+            if (ends_with(SCRIPTS[i].text, *command))
+                fail_msg("`%s` should not be the program of:\n%s", *command, SCRIPTS[i].text);
     }
 }
 
@@ -43,10 +104,6 @@ static void wrappers_and_libraries(void **state)
     assert_false(program_is_wrapper("/usr/bin/ssh", ""));
     assert_true(library_is_parallel("/lib/libmpi.so.40"));
     assert_false(library_is_parallel("/libmpi.so/libcompiler.so"));
-    assert_true(command_runs(STRV("time", "./app"), "app", ""));
-    assert_false(command_runs(STRV("ldd", "./app"), "app", ""));
-    assert_true(command_runs(STRV("./app"), "$EXE", "./setup; EXE=./app; $EXE"));
-    assert_false(command_runs(STRV("./setup"), "$EXE", "./setup; EXE=./app; $EXE"));
     assert_true(command_is_tail_of(STRV("app", "1"), STRV("sh", "wrap", "app", "1")));
     assert_false(command_is_tail_of(STRV("app"), STRV("sh", "wrap", "app", "1")));
 }

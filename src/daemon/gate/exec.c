@@ -48,7 +48,7 @@ static bool takes_over(char *const *argv)
     if (!gate.arguments || !argv || !argv[0])
         return false;
     return command_is_tail_of(argv, gate.arguments) ||
-           (*gate.last_program && command_runs(argv, gate.last_program, gate.script));
+           script_ends_with(&gate.script, argv, gate.arguments);
 }
 
 /* Runs the program with the gate set for PLACE, or with no gate if that is NULL. */

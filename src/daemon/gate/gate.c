@@ -306,8 +306,7 @@ static void read_script(char *const *arguments)
         if (length <= 0 || length == sizeof script)
             return;
     }
-    gate.script = inline_script ? *arguments : script;
-    script_last_program(gate.script, gate.last_program, sizeof gate.last_program);
+    script_read(&gate.script, inline_script ? *arguments : script);
 }
 
 static void pass_through(const char *self, char *const *arguments)
@@ -335,11 +334,8 @@ void gate_hold(void)
     errno = saved;
 }
 
-static void enter_rank(char *const *arguments)
+static void enter_rank(const char *self, char *const *arguments)
 {
-    char self[PATH_MAX];
-
-    executable_of(0, self);
     if (gate.place.heir == HEIR_NEXT || is_child_of_named_wrapper())
         gate.place.heir = getpid();
 
@@ -352,24 +348,23 @@ static void enter_rank(char *const *arguments)
         } else {
             gate_leave_no_trace();
         }
-    } else if (gate.place.heir == getpid() || links_parallel_library()) {
+    } else if (gate.place.heir == getpid() ||
+               (links_parallel_library() && !program_describes_mpi(self))) {
         if (!gate_postpone_hold())
             gate_hold();
+    } else if (program_queues_jobs(self)) {
+        gate_leave_no_trace();
     } else {
         pass_through(self, arguments);
     }
 }
 
 /* Of the launchers that a script runs, the one that removes the ticket is the first. */
-static bool is_later_launcher(char *const *arguments)
+static bool is_later_launcher(const char *self, char *const *arguments)
 {
     char **entry = find_variable(environ, TICKET_VARIABLE, strlen(TICKET_VARIABLE));
-    char self[PATH_MAX];
 
-    if (!entry)
-        return false;
-    executable_of(0, self);
-    if (!program_is_launcher(self) || !arguments[1] || !arguments[2])
+    if (!entry || !program_is_launcher(self) || !arguments[1] || !arguments[2])
         return false;
     bool later = unlink(*entry + strlen(TICKET_VARIABLE "=")) < 0;
     remove_variable(entry);
@@ -379,15 +374,17 @@ static bool is_later_launcher(char *const *arguments)
 __attribute__((constructor)) static void enter_gate(int count, char **arguments)
 {
     int saved = errno;
+    char self[PATH_MAX];
 
     if (count > 0 && read_instructions()) {
+        executable_of(0, self);
         /* A relay that srun has started may have a rank of its own. */
         if (!gate.place.in_rank && !(*gate.field[GATE_RELAYS] && program_is_relay(arguments[0])))
             gate_locate(&gate.place, environ);
         if (gate.place.in_rank)
-            enter_rank(arguments);
+            enter_rank(self, arguments);
         else if ((*gate.field[GATE_CONDITION] && condition_subject(environ)) ||
-                 is_later_launcher(arguments))
+                 program_queues_jobs(self) || is_later_launcher(self, arguments))
             gate_leave_no_trace();
         else
             gate.active = true;

@@ -10,6 +10,7 @@
 #include <stdbool.h>
 
 #include "daemon/gate/meeting.h"
+#include "daemon/gate/script.h"
 
 enum {
     GATE_TEXT_SIZE = 1024
@@ -39,8 +40,7 @@ struct gate {
 
     /* In a wrapper that was the heir: how to know the child that takes over from it. */
     char *const *arguments;
-    const char *script;
-    char last_program[NAME_MAX + 1];
+    struct script script;
 };
 
 extern struct gate gate;

@@ -2,12 +2,12 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "daemon/gate/meeting.h"
+#include "daemon/gate/tokens.h"
 
 /* Lists of words, each with a space on both sides. */
 static const char SHELLS[] = " sh ash bash dash ksh ksh93 mksh zsh zsh5 csh bsd-csh tcsh fish ";
@@ -15,40 +15,61 @@ static const char WRAPPERS[] =
     " env taskset numactl nice ionice chrt nohup setarch setsid stdbuf prlimit setpriv time "
     "timeout "
     "flock unshare hwloc-bind likwid-pin xargs apptainer singularity starter ch-run ";
-static const char TIDYING[] =
-    " exit return wait echo printf true : fi done esac } ) rm rmdir cp mv "
-    "cat tar gzip rsync date sync touch chmod ls set unset [ [[ test sort uniq grep sed awk cut tr "
-    "head tail tee wc diff cmp mkdir ln find xz bzip2 zstd du df hostname cd export kill false ";
-static const char LEADING[] = " if then else elif do while until time ! { ( ";
+static const char UTILITIES[] =
+    " [ awk base64 basename bc bzip2 cat chgrp chmod chown cmp column cp curl cut date dd df diff "
+    "dirname dmesg du echo egrep expr false file find free gawk getconf grep gunzip gzip head "
+    "hostname hwloc-calc id install iostat ipcrm ipcs kill ldd ln logger ls lscpu lstopo mail "
+    "mailx "
+    "md5sum mkdir mkfifo mktemp mpstat mv nproc numastat nvidia-smi paste pgrep pidstat pigz pkill "
+    "printf ps readlink realpath rm rmdir rocm-smi rsync sacct sar sbatch sbcast scancel scontrol "
+    "scp sed seq sha256sum sleep sort squeue sstat stat sync tail tar tee test top touch tr true "
+    "uname uniq unzip uptime vmstat wc wget which whoami xz zip zstd ";
+static const char MPI_UTILITIES[] =
+    " mpichversion mpiname mpivars ompi_info orte-info oshmem_info pmix_info prte_info ";
 
-static bool listed(const char *list, const char *word, size_t length)
+static bool is_listed(const char *path, const char *list)
 {
-    for (const char *at = list; length && (at = memmem(at, strlen(at), word, length)); at++)
-        if (at > list && at[-1] == ' ' && at[length] == ' ')
-            return true;
-    return false;
+    return token_among((struct token){basename(path), strlen(basename(path)), true}, list);
 }
 
 bool program_is_shell(const char *path)
 {
-    return listed(SHELLS, basename(path), strlen(basename(path)));
+    return is_listed(path, SHELLS);
 }
 
 bool program_is_wrapper(const char *path, const char *extra)
 {
-    const char *name = basename(path);
-    return program_is_shell(name) || listed(WRAPPERS, name, strlen(name)) ||
-           (*extra && strcmp(name, basename(extra)) == 0);
+    return program_is_shell(path) || is_listed(path, WRAPPERS) ||
+           (*extra && strcmp(basename(path), basename(extra)) == 0);
+}
+
+bool program_is_utility(const char *path)
+{
+    /* A user's own program may be called test. */
+    bool of_system = !strchr(path, '/') || strncmp(path, "/bin/", strlen("/bin/")) == 0 ||
+                     strncmp(path, "/usr/", strlen("/usr/")) == 0;
+
+    return (of_system && is_listed(path, UTILITIES)) || program_describes_mpi(path);
+}
+
+bool program_describes_mpi(const char *path)
+{
+    return is_listed(path, MPI_UTILITIES);
 }
 
 bool program_is_container_runtime(const char *path)
 {
-    return listed(" apptainer singularity ", basename(path), strlen(basename(path)));
+    return is_listed(path, " apptainer singularity ");
 }
 
 bool program_is_launcher(const char *path)
 {
-    return listed(" mpiexec mpirun aprun ", basename(path), strlen(basename(path)));
+    return is_listed(path, " mpiexec mpirun aprun ");
+}
+
+bool program_queues_jobs(const char *path)
+{
+    return is_listed(path, " sbatch salloc qsub ");
 }
 
 bool library_is_parallel(const char *path)
@@ -113,86 +134,6 @@ bool command_is_tail_of(char *const *command, char *const *arguments)
         if (strcmp(command[i], arguments[total - count + i]) != 0)
             return false;
     return true;
-}
-
-/* Past the command that starts at AT, with its comment. */
-static const char *next_command(const char *at)
-{
-    char quote = 0;
-
-    for (const char *start = at; *at; at++) {
-        if (*at == '\\' && at[1] && quote != '\'')
-            at++;
-        else if (quote)
-            quote = (char)(*at == quote ? 0 : quote);
-        else if (*at == '"' || *at == '\'')
-            quote = *at;
-        else if (*at == '#' && (at == start || strchr(" \t", at[-1])))
-            return strchrnul(at, '\n');
-        else if (*at == '\n' || *at == ';' || *at == '|' || (*at == '&' && at[1] == '&'))
-            return at + 1;
-    }
-    return at;
-}
-
-/* The last part of the path that a command runs, after any assignments; *LENGTH is 0 for none. */
-static const char *command_name(const char *at, size_t *length)
-{
-    for (;; at += *length) {
-        at += strspn(at, " \t&(");
-        *length = *at == '#' ? 0 : strcspn(at, " \t\r\n;&|<>)");
-        if (!memchr(at, '=', *length) && !listed(LEADING, at, *length))
-            break;
-    }
-    const char *slash = memrchr(at, '/', *length), *name = slash ? slash + 1 : at;
-    *length -= (size_t)(name - at);
-    if (*length && strchr("\"'", name[*length - 1]))
-        --*length;
-    if (*length && strchr("\"'", *name)) {
-        --*length;
-        name++;
-    }
-    return name;
-}
-
-/* How many of its commands run NAME. */
-static size_t script_names(const char *script, const char *name)
-{
-    size_t length, runs = 0;
-
-    for (const char *at = script; *at; at = next_command(at)) {
-        const char *word = command_name(at, &length);
-        runs += length == strlen(name) && memcmp(word, name, length) == 0;
-    }
-    return runs;
-}
-
-void script_last_program(const char *script, char *name, size_t size)
-{
-    size_t length;
-
-    *name = 0;
-    for (const char *at = script; *at; at = next_command(at)) {
-        const char *word = command_name(at, &length);
-        if (length && !listed(TIDYING, word, length))
-            snprintf(name, size, "%.*s", (int)length, word);
-    }
-    /* What a script was given is known by its arguments. */
-    if (script_names(script, name) != 1 || strcmp(name, "exec") == 0 || strpbrk(name, "@*"))
-        *name = 0;
-}
-
-bool command_runs(char *const *command, const char *name, const char *script)
-{
-    const char *own = basename(command[0]);
-
-    if (*name == '$')
-        return !listed(TIDYING, own, strlen(own)) && !program_is_wrapper(own, "") &&
-               !script_names(script, own);
-    for (char *const *word = command; *word; word++)
-        if (strcmp(basename(*word), name) == 0)
-            return word == command || program_is_wrapper(own, "");
-    return false;
 }
 
 void preload_without_gate(const char *preload, char *out)

@@ -11,11 +11,20 @@ bool program_is_shell(const char *path);
 /* A shell, a program that only starts another, or the one that the user named as EXTRA. */
 bool program_is_wrapper(const char *path, const char *extra);
 
+/* A command that scripts run around their program, such as cp. */
+bool program_is_utility(const char *path);
+
+/* Such a one that links MPI, as ompi_info does. */
+bool program_describes_mpi(const char *path);
+
 /* Apptainer or Singularity. */
 bool program_is_container_runtime(const char *path);
 
 /* mpiexec, or one of its other names. */
 bool program_is_launcher(const char *path);
+
+/* sbatch and its like, whose environment goes on to another job. */
+bool program_queues_jobs(const char *path);
 
 /* MPI, PMI or SHMEM. */
 bool library_is_parallel(const char *path);
@@ -25,14 +34,6 @@ bool program_takes_preload(const char *path);
 
 /* Whether COMMAND is what ARGUMENTS end with, as when a wrapper runs what it was given. */
 bool command_is_tail_of(char *const *command, char *const *arguments);
-
-/* Puts in NAME the program that a shell script is there to run: its last command, tidying aside.
- * NAME is left empty where the script execs it anyway, or where that is in any doubt. */
-void script_last_program(const char *script, char *name, size_t size);
-
-/* Whether COMMAND is that last one of SCRIPT, perhaps behind a wrapper. A NAME that is a variable
- * stands for the first program that is no mere utility and that the script does not spell out. */
-bool command_runs(char *const *command, const char *name, const char *script);
 
 /* Copies the list PRELOAD to OUT, which is as long, without the gate. */
 void preload_without_gate(const char *preload, char *out);

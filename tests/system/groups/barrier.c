@@ -264,6 +264,17 @@ TEST(script_without_exec)
     assert_holds(held(1, 2, "./named @rank"), "rank");
 }
 
+TEST(script_with_branches_and_commands_around_its_program)
+{
+    shell("ln -s %s rank; cp /bin/true prepare; cp /bin/cat filter", program("rank"));
+    write_script("wrap", "shift; marks=$1\n"
+                         "run() { ./rank \"$marks\" | ./filter; }\n"
+                         "./prepare; n=$(expr 1 + 1)\n"
+                         "if mkdir first 2>/dev/null; then run; else ./rank \"$marks\" other; fi\n"
+                         "cat <<END\nall done\nEND\nlogger --no-act done; sleep 0");
+    assert_holds(held(1, 2, "./wrap @rank"), "rank");
+}
+
 TEST(preload_that_links_mpi_does_not_make_a_rank)
 {
     shell("cp %s libmpi.so.0", program("libearly.so"));
