@@ -49,7 +49,7 @@ int proc_status(pid_t pid, struct proc_status *status)
     /* The name before the state may hold any character. */
     AUTO_STRV char **fields = strv_split(line ? strrchr(line, ')') : NULL, ") ");
 
-    if (strv_count(fields) < 26)
+    if (strv_count(fields) < 32)
         return -1;
     *status = (struct proc_status){.state = fields[0][0],
                                    .parent = (pid_t)strtol(fields[1], NULL, 10),
@@ -57,7 +57,9 @@ int proc_status(pid_t pid, struct proc_status *status)
                                    .only_forked = strtoul(fields[6], NULL, 10) & FORKED_NO_EXEC,
                                    .started = strtoull(fields[19], NULL, 10),
                                    .stack_start = strtoull(fields[25], NULL, 10),
-                                   .pages = strtoull(fields[21], NULL, 10)};
+                                   .pages = strtoull(fields[21], NULL, 10),
+                                   .ignored = strtoull(fields[30], NULL, 10),
+                                   .caught = strtoull(fields[31], NULL, 10)};
     for (int i = 11; i <= 14; i++)
         status->ticks += strtoull(fields[i], NULL, 10);
     return 0;

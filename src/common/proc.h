@@ -10,12 +10,15 @@
 struct proc_status {
     char state;
     pid_t parent, session;
-    bool only_forked;     /* it still runs its parent's program */
-    uint64_t started;     /* in clock ticks since boot */
-    uint64_t stack_start; /* where exec put argc; 0 without the right to look */
-    uint64_t ticks;       /* on a processor, with the children that it has waited for */
-    uint64_t pages;       /* resident */
+    bool only_forked;         /* it still runs its parent's program */
+    uint64_t started;         /* in clock ticks since boot */
+    uint64_t stack_start;     /* where exec put argc; 0 without the right to look */
+    uint64_t ticks;           /* on a processor, with the children that it has waited for */
+    uint64_t pages;           /* resident */
+    uint64_t ignored, caught; /* signals below 32 */
 };
+
+#define SIGNAL_BIT(number) ((uint64_t)1 << ((number)-1))
 
 /* Where a thread is, as far as that shows without a stop. */
 struct proc_call {

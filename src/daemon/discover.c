@@ -1,5 +1,6 @@
 #include "daemon/discover.h"
 
+#include <signal.h>
 #include <string.h>
 
 #include "common/proc.h"
@@ -112,21 +113,42 @@ static bool links_parallel_library(pid_t pid)
     return false;
 }
 
-/* Of a wrapper's descendants, the one with MPI; else the nearest that is no wrapper itself. */
-static pid_t program_under(pid_t wrapper)
+/* A shell has what it starts in the background ignore SIGINT. */
+static bool is_in_background(pid_t pid)
 {
-    AUTO_PIDS struct pid_list below = proc_descendants(wrapper);
-    pid_t nearest = 0;
+    struct proc_status status;
+    return proc_status(pid, &status) == 0 && status.ignored & SIGNAL_BIT(SIGINT);
+}
 
+/* How much a process looks like the rank's program; 0 for one that cannot be. */
+static int likeness(pid_t pid)
+{
+    AUTO_FREE char *executable = proc_executable(pid);
+
+    if (executable && program_is_wrapper(executable, node.job.wrapper))
+        return 0;
+    if (executable && program_is_utility(executable))
+        return 1 + !is_in_background(pid);
+    return links_parallel_library(pid) ? 5 : 3 + !is_in_background(pid);
+}
+
+/* Of equals it takes the nearest. */
+pid_t discover_program(const struct rank *rank)
+{
+    AUTO_PIDS struct pid_list below = {0};
+    pid_t program = rank->first;
+    int best = 0;
+
+    if (rank->alive && is_wrapper(rank->first))
+        below = proc_descendants(rank->first);
     for (size_t i = 0; i < below.count; i++) {
-        if (is_wrapper(below.pids[i]))
-            continue;
-        if (links_parallel_library(below.pids[i]))
-            return below.pids[i];
-        if (!nearest)
-            nearest = below.pids[i];
+        int own = likeness(below.pids[i]);
+        if (own > best) {
+            best = own;
+            program = below.pids[i];
+        }
     }
-    return nearest ? nearest : wrapper;
+    return program;
 }
 
 void discover_programs(void)
@@ -137,8 +159,7 @@ void discover_programs(void)
     for (size_t i = 0; i < rank_count; i++) {
         struct rank *rank = ranks[i];
         if (rank->alive && (!rank->held || proc_ended(rank->pidfd)))
-            rank_set_program(rank,
-                             is_wrapper(rank->first) ? program_under(rank->first) : rank->first);
+            rank_set_program(rank, discover_program(rank));
     }
 }
 

@@ -2,10 +2,13 @@
 #ifndef CTI_DISCOVER_H
 #define CTI_DISCOVER_H
 
-#include "daemon/node.h"
+#include "daemon/ranks.h"
 
 /* Adds the ranks that the job's probe matches. */
 void discover_ranks(void);
+
+/* The rank's first process or, if that is a shell or a wrapper, the program that it now runs. */
+pid_t discover_program(const struct rank *rank);
 
 /* Moves each rank that is still a shell or a wrapper on to the program that it has started. */
 void discover_programs(void);

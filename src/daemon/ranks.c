@@ -7,6 +7,7 @@
 #include "common/proc.h"
 #include "common/task.h"
 #include "daemon/barrier.h"
+#include "daemon/discover.h"
 
 struct rank **ranks;
 size_t rank_count;
@@ -123,9 +124,24 @@ static int signal_first(const struct rank *rank, int signal)
     return rank->alive ? proc_signal(event_get_fd(rank->alive), signal) : 0;
 }
 
+/* A shell that is watched as the rank would die of a signal that is meant for its program. */
+static int signal_through_wrapper(const struct rank *rank, int signal)
+{
+    pid_t pid = discover_program(rank);
+    AUTO_CLOSE int program = pid == rank->first ? -1 : proc_open(pid);
+    struct proc_status wrapper;
+
+    if (program >= 0 && proc_signal(program, signal) < 0)
+        return -1;
+    bool trapped = proc_status(rank->first, &wrapper) == 0 && wrapper.caught & SIGNAL_BIT(signal);
+    return program < 0 || trapped ? signal_first(rank, signal) : 0;
+}
+
 /* Once the program has ended, the script around it stands for the rank. */
 static int signal_program(const struct rank *rank, int signal)
 {
+    if (node.job.hold == CTI_HOLD_FIRST_PROCESS)
+        return signal_through_wrapper(rank, signal);
     return proc_ended(rank->pidfd) ? signal_first(rank, signal) : proc_signal(rank->pidfd, signal);
 }
 
@@ -223,6 +239,7 @@ int handle_signal(struct work *work)
     AUTO_RANGESET struct rangeset chosen = {0};
 
     get_set(&work->body, &chosen);
+    discover_programs();
     for (size_t i = 0; i < rank_count; i++) {
         const struct rank *rank = ranks[i];
         if (!rangeset_contains(&chosen, rank->number) || (signal == SIGCONT && rank->stopped))

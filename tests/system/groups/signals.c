@@ -25,6 +25,34 @@ TEST(reach_chosen_ranks)
         "1\n3");
 }
 
+/* The script starts its program only when the launch has returned, and would die of the signal. */
+TEST(reach_the_program_of_a_script)
+{
+    write_script("late", "until [ -e go ]; do sleep 0.02; done; tail -f /dev/null &\n"
+                         "\"$@\"; status=$?; kill $!; exit $status");
+    struct job *job = plan(2, 1, "./late @rank");
+    GOT(try_running(job, NULL));
+    free(GOT(cti_getAppProcesses(job->app)));
+    write_file("go", "");
+    await_main(job);
+    OK(cti_killApp(job->app, SIGUSR1));
+    EVENTUALLY(signalled(job, SIGUSR1) == job->ranks);
+    assert_unharmed(job);
+}
+
+TEST(reach_the_program_under_a_first_process)
+{
+    write_script("wrap", "trap 'mktemp trapped.XXXXXX' USR2; \"$@\"; exit $?");
+    struct job *job = plan(2, 1, "./wrap @rank");
+    GOT(try_command(job, CTI_HOLD_FIRST_PROCESS, NULL));
+    release(job);
+    OK(cti_killApp(job->app, SIGUSR1));
+    OK(cti_killApp(job->app, SIGUSR2));
+    EVENTUALLY(signalled(job, SIGUSR1) == job->ranks && signalled(job, SIGUSR2) == job->ranks);
+    assert_unharmed(job);
+    assert_int_equal(count_files("trapped.*"), job->ranks);
+}
+
 TEST(bad_numbers_fail)
 {
     struct job *job = running(1, 1, "@rank");
