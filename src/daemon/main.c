@@ -39,8 +39,8 @@ enum {
 struct node node;
 
 static char key[KEY_TEXT_SIZE];
-static bool stop, cleaned, terminated;
-static double continued_at = -NEVER, terminated_at = -NEVER;
+static bool stop, cleaned, terminated, evicted;
+static double continued_at = -NEVER;
 
 static int clean_up(bool with_ranks)
 {
@@ -145,24 +145,36 @@ static int handle(enum operation operation, struct work *work)
     if (operation != OP_QUIT && (operation == OP_SETUP) == (node.job.directory != NULL))
         return failure("a request came out of turn");
     int result = handlers[operation](work);
+    if (result < 0 && evicted)
+        return failure(
+            "%s; our files there were removed on SIGCONT and SIGTERM, which is how Slurm "
+            "ends a job. If it lives on, attach again",
+            error_text());
     return node.lacks_descriptors && operation != OP_QUIT ? failure(TOO_FEW_DESCRIPTORS) : result;
+}
+
+/* Slurm ends a job with SIGCONT and SIGTERM, and SIGKILL soon after, so the files go while they
+ * can. Any other SIGTERM may be meant for the ranks, and they may live through it. This is a task
+ * so that it runs after the callbacks of two signals that came together, whatever their order. */
+static void take_termination(void *context)
+{
+    (void)context;
+    static const double TOGETHER_SECONDS = 2;
+
+    terminated = true;
+    if (now() - continued_at < TOGETHER_SECONDS) {
+        evicted = true;
+        workdir_release();
+    }
 }
 
 static void on_signal(evutil_socket_t signal, short what, void *context)
 {
     (void)what, (void)context;
-    static const double TOGETHER_SECONDS = 2;
-
-    if (signal == SIGCONT) {
+    if (signal == SIGCONT)
         continued_at = now();
-    } else {
-        terminated_at = now();
-        terminated = true;
-    }
-    /* A manager that ends a job sends both, and SIGKILL soon after, so the files go while they can.
-     * SIGTERM alone may be meant for the ranks, and they may live through it. */
-    if (fabs(terminated_at - continued_at) < TOGETHER_SECONDS)
-        workdir_release();
+    else
+        task_start(take_termination, NULL);
 }
 
 static void stop_with_ranks(void *context)
