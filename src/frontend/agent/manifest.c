@@ -243,11 +243,15 @@ struct session_entry *manifest_add(struct manifest *manifest, enum addition addi
     struct session_entry *owner =
         include(manifest, plan.wishes->name, plan.wishes->source, plan.wishes->kind);
     owner->unchecked = plan.unchecked;
+    strv_clear(&owner->shared_libraries);
     for (const struct wish *wish = plan.wishes + 1; wish < plan.wishes + plan.count; wish++) {
-        if (wish->clashes)
+        if (wish->clashes) {
             include_apart(manifest, owner, wish);
-        else
-            include(manifest, wish->name, wish->source, wish->kind);
+            continue;
+        }
+        include(manifest, wish->name, wish->source, wish->kind);
+        if (wish->kind == OFFER_DEPENDENCY)
+            strv_add(&owner->shared_libraries, basename(wish->name));
     }
     return owner;
 }

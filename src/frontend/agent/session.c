@@ -39,6 +39,7 @@ static void entry_destroy(void *object)
     free(entry->name);
     free(entry->source);
     free(entry->library_directory);
+    strv_clear(&entry->shared_libraries);
     free(entry);
 }
 

@@ -13,6 +13,7 @@ struct session_entry {
     struct digest digest; /* once staged */
 
     char *library_directory; /* for a program or library: where its clashing dependencies are */
+    char **shared_libraries; /* and the names of the others */
     bool unchecked;          /* some of its dependencies are not staged */
 };
 

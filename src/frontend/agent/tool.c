@@ -78,7 +78,20 @@ void tools_take_notice(struct job *job, const struct fold_entry *notice)
     }
 }
 
-/* The program's own clashing dependencies, those of the libraries sent with it, then the rest. */
+/* Whether DIRECTORY has a library of a name that something in the manifest takes from lib. */
+static bool would_hide_library(const struct manifest *manifest, const char *directory)
+{
+    for (size_t i = 0; i < manifest->count; i++) {
+        for (char **name = manifest->entries[i]->shared_libraries; name && *name; name++) {
+            AUTO_FREE char *apart = xformat("%s/%s", directory, *name);
+            if (session_entry(manifest->session, apart))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* The program's own clashing dependencies, those of what is sent with it, then the rest. */
 static char **library_directories(const struct manifest *manifest,
                                   const struct session_entry *program)
 {
@@ -88,7 +101,9 @@ static char **library_directories(const struct manifest *manifest,
         strv_add(&directories, program->library_directory);
     for (size_t i = 0; i < manifest->count; i++) {
         const struct session_entry *entry = manifest->entries[i];
-        if (entry->library_directory && strncmp(entry->name, "lib/", strlen("lib/")) == 0)
+        if (entry->library_directory && entry != program &&
+            (starts_with(entry->name, "lib/") ||
+             !would_hide_library(manifest, entry->library_directory)))
             strv_add(&directories, entry->library_directory);
     }
     strv_add(&directories, "lib");

@@ -182,6 +182,27 @@ TEST(clashing_dependencies_each_serve_their_daemon)
     }
 }
 
+TEST(clashing_dependency_serves_a_helper_of_the_daemon)
+{
+    const char *first = hidden("value1/show1"), *second = hidden("value2/show2");
+    int status;
+
+    begin();
+    OK(cti_addManifestBinary(manifest, first));
+    OK(cti_sendManifest(manifest));
+    next_manifest();
+    OK(cti_addManifestBinary(manifest, second));
+    char *tool = write_script(hidden("tool"), "show2 exit");
+    OK(cti_waitTool(GOT(cti_startTool(manifest, tool, NULL, NULL)), PATIENCE, &status));
+    assert_int_equal(status, 2);
+
+    /* The daemon's own comes first. */
+    next_manifest();
+    OK(cti_addManifestBinary(manifest, second));
+    OK(cti_waitTool(GOT(cti_startTool(manifest, first, LIST("exit"), NULL)), PATIENCE, &status));
+    assert_int_equal(status, 1);
+}
+
 TEST(failed_add_leaves_the_manifest_usable)
 {
     begin();
