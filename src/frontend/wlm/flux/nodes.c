@@ -102,6 +102,8 @@ int flux_place_ranks(struct job *job)
     uint32_t rank = 0;
     pid_t pid;
 
+    if (!table && job->launcher && job_has_ended(job))
+        return failure("job %s ended before its ranks had started", job->id);
     if (!table)
         return await_failure("cannot list the ranks of job %s: %s", job->id, error_text());
     for (const char *host; (host = flux_next_process(&rest, &pid)); rank++) {
