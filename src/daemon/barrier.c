@@ -260,7 +260,7 @@ static int listen_for_gates(void)
     if (fd < 0 || barrier.page < 0 || ftruncate(barrier.page, 1) < 0 ||
         bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, INT16_MAX) < 0) {
         close_descriptor(&fd);
-        /* The launcher knows this host by two names, and the daemon of the other has its ranks. */
+        /* The launcher has come to this host twice, and the other daemon has its ranks. */
         if (errno == EADDRINUSE && node.job.probe.has_relays)
             return 0;
         return failure("cannot listen for the ranks: %m");

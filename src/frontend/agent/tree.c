@@ -30,16 +30,22 @@ struct node *tree_find(const struct tree *tree, const char *name)
     return found ? *found : NULL;
 }
 
+static struct node *add_node(struct tree *tree, const char *name)
+{
+    struct node *node = xcalloc(1, sizeof *node);
+
+    *node = (struct node){.name = xstrdup(name), .number = NO_NODE, .tree = tree};
+    tree->nodes = xgrow(tree->nodes, tree->node_count, sizeof(struct node *));
+    return tree->nodes[tree->node_count++] = node;
+}
+
 struct node *tree_expect(struct tree *tree, const char *name)
 {
     struct node *node = tree_find(tree, name);
 
     if (node && strcmp(node->name, name) == 0)
         return node;
-    node = xcalloc(1, sizeof *node);
-    *node = (struct node){.name = xstrdup(name), .number = NO_NODE, .tree = tree};
-    tree->nodes = xgrow(tree->nodes, tree->node_count, sizeof(struct node *));
-    tree->nodes[tree->node_count++] = node;
+    node = add_node(tree, name);
     if (!tsearch(node, &tree->by_name, by_name) ||
         !tsearch(node, &tree->by_short_name, by_short_name))
         abort();
@@ -188,15 +194,16 @@ static void greet(struct tree *tree, struct link *link, struct reader *hello)
     uint32_t version = get_u32(hello);
     const char *name = get_text(hello);
     struct node *node = tree_find(tree, name);
+    bool is_twin = node && node->number != NO_NODE;
 
     if (version != PROTOCOL_VERSION)
         set_fault(tree, name, "another release of cti is installed there at the same path");
-    if (version != PROTOCOL_VERSION || (node && node->number != NO_NODE)) {
+    if (version != PROTOCOL_VERSION || (is_twin && !tree->takes_twins)) {
         link_destroy(link);
         return;
     }
-    if (!node)
-        node = tree_expect(tree, name);
+    if (!node || is_twin)
+        node = is_twin ? add_node(tree, node->name) : tree_expect(tree, name);
     node->number = (uint32_t)tree->numbered_count;
     tree->numbered = xgrow(tree->numbered, tree->numbered_count, sizeof(struct node *));
     tree->numbered[tree->numbered_count++] = node;
@@ -256,10 +263,8 @@ struct tree *tree_create(uint32_t fanout, double seconds, bool loopback_only,
     return NULL;
 }
 
-static void node_destroy(void *object)
+static void node_destroy(struct node *node)
 {
-    struct node *node = object;
-
     link_destroy(node->placing);
     for (size_t i = 0; i < PLACES_LIMIT; i++)
         free(node->fault[i]);
@@ -282,7 +287,9 @@ void tree_destroy(struct tree *tree)
     listener_destroy(tree->listener);
     branch_clear(&tree->branch);
     tdestroy(tree->by_short_name, leave_alone);
-    tdestroy(tree->by_name, node_destroy);
+    tdestroy(tree->by_name, leave_alone);
+    for (size_t i = 0; i < tree->node_count; i++)
+        node_destroy(tree->nodes[i]);
     explicit_bzero(tree->key, strlen(tree->key));
     free(tree->key);
     free(tree->nodes);

@@ -43,6 +43,10 @@ struct tree {
     size_t losses; /* how often a node has been lost */
     void *by_name, *by_short_name;
 
+    /* A launcher may log in to one host twice. Each daemon is then a node, and one has the ranks.
+     */
+    bool takes_twins;
+
     char *fault; /* why the tree cannot become whole */
     uint64_t last_request;
     double seconds; /* for a node to answer */

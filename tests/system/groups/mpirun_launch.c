@@ -165,6 +165,21 @@ TEST(escape_by_pmi_port)
     assert_int_not_equal(assert_no_rank_runs("", "under -pmi-port"), -1);
 }
 
+TEST(escape_by_srun_outside_an_allocation)
+{
+    need_cluster();
+    if (strcmp(ask_launcher("echo $family"), "hydra") != 0)
+        skip_because("the option is Hydra's");
+    assert_no_rank_runs("-launcher slurm", "inside salloc");
+}
+
+/* Hydra logs in once for each entry. */
+TEST(host_that_is_listed_twice)
+{
+    need_cluster();
+    launch_and_check(plan_on(2, 4, "n1:1,n2:1,n1:1,n2:1"));
+}
+
 TEST(escape_by_a_launch_agent)
 {
     need_cluster();

@@ -82,7 +82,7 @@ int mpirun_launch(struct job *job, struct launch *launch)
         return failure(PMI_PORT_REFUSAL);
     if (!held)
         launch->hold = CTI_HOLD_FIRST_PROCESS;
-    job->grows = job->probe.has_relays = true;
+    job->grows = job->probe.has_relays = job->tree->takes_twins = true;
     mpirun_name_variables(&job->probe);
     prepare_environment(job, launch);
     if (start_first_daemons(job, launch) < 0 || launcher_start(job, launch) < 0)
