@@ -53,12 +53,15 @@ char *submission_preamble(const struct submission *submission, const struct prea
     AUTO_FREE char *quoted_preload = shell_quote(preamble->preload);
 
     return xformat("cti_gate=%s cti_preload=%s cti_task=%s\n"
+                   "if %s; then\n"
+                   "[ -z \"$cti_preload\" ] || export LD_PRELOAD=\"$cti_preload\"\n"
+                   "else\n"
                    "if [ ! -r \"$cti_gate\" ]; then\n"
                    "cti_gate=%s$cti_task-" GATE_FILE "\n%s\nfi\n"
                    "export " GATE_VARIABLE "=%s-$cti_task%s "
-                   "LD_PRELOAD=\"$cti_gate${cti_preload:+:}$cti_preload\"",
-                   quoted_gate, quoted_preload, preamble->task, quoted_start, preamble->carry,
-                   submission->token, quoted_instructions);
+                   "LD_PRELOAD=\"$cti_gate${cti_preload:+:}$cti_preload\"\n%s\nfi",
+                   quoted_gate, quoted_preload, preamble->task, preamble->is_rerun, quoted_start,
+                   preamble->carry, submission->token, quoted_instructions, preamble->further);
 }
 
 char *submission_collect(struct command *command)

@@ -22,6 +22,8 @@ struct submission {
 struct preamble {
     const char *task;      /* a shell word for the running task's id */
     const char *carry;     /* commands that put the gate at $cti_gate on all nodes, or exit */
+    const char *further;   /* commands for after the gate is in the environment */
+    const char *is_rerun;  /* a test: the job was requeued, so no tool will come for its ranks */
     const char *condition; /* as for GATE_CONDITION */
     const char *preload;   /* the user's */
     const struct rank_probe *probe;

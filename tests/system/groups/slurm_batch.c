@@ -47,6 +47,32 @@ TEST(submission_waits_through_the_queue)
     let_finish(job);
 }
 
+TEST(job_that_a_held_script_queues_is_not_held)
+{
+    struct job *job = plan(1, 1, "@rank exit 0"), *next = plan(1, 1, "@rank exit 0");
+    write_script("next", srun_line(next));
+    write_script("batch", text("sbatch --output=/dev/null next; %s", srun_line(job)));
+    cti_srunProc_t *step = keep(GOT(slurm()->submitBatchScript("./batch", NULL, NULL)));
+    job->app = GOT(slurm()->registerJobStep(step->jobid, step->stepid));
+    await_main(next);
+    release(job);
+}
+
+TEST(requeued_job_is_not_held_again)
+{
+    struct job *job = plan(1, 1, "@rank exit 0"), *again = plan(1, 1, "@rank exit 0");
+    write_script("batch",
+                 text("if mkdir first; then %s; scontrol requeue $SLURM_JOB_ID; else %s; fi",
+                      srun_line(job), srun_line(again)));
+    cti_srunProc_t *step = keep(GOT(slurm()->submitBatchScript("./batch", NULL, NULL)));
+    job->app = GOT(slurm()->registerJobStep(step->jobid, step->stepid));
+    release(job);
+    /* Slurm would keep it waiting for two minutes. */
+    EVENTUALLY(strcmp(shell("squeue -ho %%T -j %u", step->jobid), "PENDING") == 0);
+    shell("scontrol update JobId=%u StartTime=now", step->jobid);
+    await_main(again);
+}
+
 TEST(submitted_job_that_is_never_registered_ends_with_the_tool)
 {
     struct job *job = plan(1, 1, "@rank");

@@ -15,6 +15,9 @@
 /* A job's number, without its server, goes into names on the nodes. */
 #define TASK "${PBS_JOBID%%.*}"
 
+#define IS_RERUN \
+    "qstat -f \"$PBS_JOBID\" 2>/dev/null | grep -Eq '^ *run_count = ([2-9]|[1-9][0-9])'"
+
 static char *number_of(const char *id)
 {
     return xstrndup(id, strcspn(id, "."));
@@ -67,14 +70,16 @@ static char *write_preamble(const struct submission *submission, char *const *ad
         submission_preamble(submission,
                             &(struct preamble){.task = TASK,
                                                .carry = carry,
+                                               .further = TICKET_VARIABLE
+                                               "=$(mktemp) && export " TICKET_VARIABLE " || exit",
+                                               .is_rerun = IS_RERUN,
                                                .condition = "",
                                                .preload = preload ? preload : "",
                                                .probe = &probe},
                             context);
     if (!common)
         return NULL;
-    strv_extend(&lines, STRV("export PALS_LOCAL_LAUNCH=0 APRUN_LOCAL_LAUNCH=0", common,
-                             TICKET_VARIABLE "=$(mktemp) && export " TICKET_VARIABLE " || exit"));
+    strv_extend(&lines, STRV("export PALS_LOCAL_LAUNCH=0 APRUN_LOCAL_LAUNCH=0", common));
     return strv_join(lines, "\n");
 }
 

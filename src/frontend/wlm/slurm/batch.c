@@ -9,6 +9,14 @@
 #include "frontend/agent/submission.h"
 #include "frontend/wlm/slurm/slurm.h"
 
+static const char EXPORT_TO_STEP[] =
+    "case ${SLURM_EXPORT_ENV:-ALL} in\n"
+    "  ALL | ALL,*) ;;\n"
+    "  NONE) SLURM_EXPORT_ENV=LD_PRELOAD," GATE_VARIABLE " ;;\n"
+    "  *) SLURM_EXPORT_ENV=$SLURM_EXPORT_ENV,LD_PRELOAD," GATE_VARIABLE " ;;\n"
+    "esac\n"
+    "unset SLURM_STEP_ID";
+
 static char *write_preamble(const struct submission *submission, const char *user_preload,
                             const struct context *context)
 {
@@ -25,22 +33,16 @@ static char *write_preamble(const struct submission *submission, const char *use
         xformat("cti_copy=$(mktemp) && %s >\"$cti_copy\" && sbcast \"$cti_copy\" \"$cti_gate\"\n"
                 "cti_status=$?; rm -f \"$cti_copy\"; [ $cti_status = 0 ] || exit",
                 printer);
-    AUTO_FREE char *common = submission_preamble(submission,
-                                                 &(struct preamble){.task = "$SLURM_JOB_ID",
-                                                                    .carry = carry,
-                                                                    .condition = "SLURM_STEP_ID=0",
-                                                                    .preload = user_preload,
-                                                                    .probe = &probe},
-                                                 context);
-    if (!common)
-        return NULL;
-    return xformat("%s\ncase ${SLURM_EXPORT_ENV:-ALL} in\n"
-                   "  ALL | ALL,*) ;;\n"
-                   "  NONE) SLURM_EXPORT_ENV=LD_PRELOAD," GATE_VARIABLE " ;;\n"
-                   "  *) SLURM_EXPORT_ENV=$SLURM_EXPORT_ENV,LD_PRELOAD," GATE_VARIABLE " ;;\n"
-                   "esac\n"
-                   "unset SLURM_STEP_ID",
-                   common);
+    return submission_preamble(
+        submission,
+        &(struct preamble){.task = "$SLURM_JOB_ID",
+                           .carry = carry,
+                           .further = EXPORT_TO_STEP,
+                           .is_rerun = "[ \"${SLURM_RESTART_COUNT:-0}\" != 0 ]",
+                           .condition = "SLURM_STEP_ID=0",
+                           .preload = user_preload,
+                           .probe = &probe},
+        context);
 }
 
 /* Returns the job's number. */
@@ -56,6 +58,8 @@ static char *run_sbatch(const struct submission *submission, const char *script,
     AUTO_FREE char *wrapper = preamble ? batch_script_wrap(script, name, preamble) : NULL;
     AUTO_STRV char **argv = strv_copy(STRV("sbatch", "--parsable"));
 
+    /* The tool may itself run in a job that was requeued. */
+    env_unset(&env, "SLURM_RESTART_COUNT");
     strv_extend(&argv, arguments);
     struct command *command = wrapper ? command_start(argv, env, context->directory) : NULL;
     if (!command)
