@@ -69,12 +69,9 @@ int spread_to(const char *host, pid_t shell)
     const char *name = remote_host_name(host);
     int ends[2];
 
-    if (!*host) {
-        notify_one(
-            fold_text(NOTICE_NOT_REACHED, 0,
-                      "the launcher's hosts: its launch agent is unknown; leave that out, or have "
-                      "it end with the launcher's own, as in 'WRAPPER orted' or 'WRAPPER prted'"),
-            node.number);
+    if (*host == ' ') {
+        AUTO_FREE char *fault = xformat("the launcher's hosts:%s", host);
+        notify_one(fold_text(NOTICE_NOT_REACHED, 0, fault), node.number);
         return -1;
     }
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {

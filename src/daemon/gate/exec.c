@@ -134,11 +134,9 @@ static void refuse_escape(char *const *argv, char *const *env)
     if (gate_getenv(env, PMI_PORT_RANK_VARIABLE))
         dprintf(STDERR_FILENO, "cti: " PMI_PORT_REFUSAL "\n");
     else if (relay_argument(argv) && !gate_getenv(env, "SLURM_JOB_ID"))
-        dprintf(STDERR_FILENO,
-                "cti: the launcher would have srun choose nodes where no rank can be "
-                "held; run it inside salloc or sbatch\n");
+        gate_reach(GATE_NO_ALLOCATION);
     else if (relay_is_disguised(argv) && !relay_is_through_slurm(argv))
-        gate_reach("");
+        gate_reach(GATE_UNKNOWN_AGENT);
     else
         return;
     _exit(1);

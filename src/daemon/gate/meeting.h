@@ -47,8 +47,13 @@ struct gate_hello {
 /* The hello of GATE_REACHING. */
 struct gate_reach {
     struct gate_hello hello;
-    char host[512]; /* "" if it cannot be told, which fails the launch */
+    char host[512]; /* or a space, and why it cannot be told, which fails the launch */
 };
+
+#define GATE_NO_ALLOCATION " it leaves them to srun; run it inside salloc or sbatch"
+#define GATE_UNKNOWN_AGENT                                                                         \
+    " its launch agent is unknown; leave that out, or have it end with the launcher's own, as in " \
+    "'WRAPPER orted' or 'WRAPPER prted'"
 
 /* Goes ahead of the launcher's command in a remote shell, which may be sh or csh. If its settings
  * never come, the command must not run, as it would have no gate. */
