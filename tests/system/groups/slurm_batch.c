@@ -67,9 +67,9 @@ TEST(requeued_job_is_not_held_again)
     cti_srunProc_t *step = keep(GOT(slurm()->submitBatchScript("./batch", NULL, NULL)));
     job->app = GOT(slurm()->registerJobStep(step->jobid, step->stepid));
     release(job);
-    /* Slurm would keep it waiting for two minutes. */
+    /* Slurm would keep it waiting for two minutes. In the same second, its node would refuse it. */
     EVENTUALLY(strcmp(shell("squeue -ho %%T -j %u", step->jobid), "PENDING") == 0);
-    shell("scontrol update JobId=%u StartTime=now", step->jobid);
+    shell("scontrol update JobId=%u StartTime=now+2", step->jobid);
     await_main(again);
 }
 
