@@ -142,7 +142,10 @@ pid_t spawn(const struct spawn *how)
             send(ours, "", 1, MSG_NOSIGNAL);
         if (TEMP_FAILURE_RETRY(read(ours, &cause, sizeof cause)) != sizeof cause)
             return child;
-        error_set("cannot run %s: %s", name, strerror(cause));
+        error_set("cannot run %s: %s", name,
+                  cause == ENOENT ? "its loader or interpreter is missing; in a script, check the "
+                                    "#! line, which must not end in CR"
+                                  : strerror(cause));
     }
     kill(child, SIGKILL);
     TEMP_FAILURE_RETRY(waitpid(child, NULL, __WALL));
