@@ -108,9 +108,31 @@ static bool is_launcher(pid_t pid)
     return program && program_may_be_mpirun(program);
 }
 
-/* PID may be that of a script or a wrapper around it. */
+static int find_launcher_of_job(const char *number)
+{
+    AUTO_PIDS struct pid_list owned = proc_owned();
+    pid_t found = 0;
+
+    for (const pid_t *pid = owned.pids; pid < owned.pids + owned.count; pid++) {
+        AUTO_STRV char **env = is_launcher(*pid) ? proc_environment(*pid) : NULL;
+        const char *job = env_value(env, "SLURM_JOB_ID");
+        struct proc_status status;
+
+        /* Between fork and exec, a rank looks like its launcher. */
+        if (!job || strcmp(job, number) != 0 || proc_status(*pid, &status) < 0 ||
+            status.only_forked)
+            continue;
+        if (found)
+            return failure("it has several; name one, as in pid:%s:%d", node.name, found);
+        found = *pid;
+    }
+    return found ? found : failure("the batch script runs none");
+}
+
+/* PID may be that of a script or a wrapper around it, or of the srun that it runs. */
 static int find_launcher(pid_t pid)
 {
+    AUTO_STRV char **words = proc_arguments(pid);
     AUTO_PIDS struct pid_list below = proc_descendants(pid);
     AUTO_FREE char *program = proc_executable(pid);
     struct proc_status status;
@@ -121,6 +143,8 @@ static int find_launcher(pid_t pid)
         return failure("process %d is not yours", pid);
     if (is_launcher(pid))
         return pid;
+    if (relay_argument(words) && is_launcher(status.parent))
+        return status.parent;
     for (size_t i = 0; i < below.count; i++)
         if (is_launcher(below.pids[i]))
             return below.pids[i];
@@ -163,7 +187,9 @@ int handle_survey(struct work *work)
     AUTO_STRV char **contact = get_strv(&work->body);
 
     if (reader_has_more(&work->part)) {
-        if ((survey.launcher = find_launcher((pid_t)get_u32(&work->part))) < 0)
+        pid_t lead = (pid_t)get_u32(&work->part);
+        const char *job = get_text(&work->part);
+        if ((survey.launcher = lead ? find_launcher(lead) : find_launcher_of_job(job)) < 0)
             return -1;
         *APPEND(parents.pids, parents.count) = survey.launcher;
     }

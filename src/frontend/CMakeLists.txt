@@ -74,6 +74,7 @@ add_library(agent STATIC
   wlm/slurm/arguments.c
   wlm/slurm/attach.c
   wlm/slurm/batch.c
+  wlm/slurm/inner_mpirun.c
   wlm/slurm/launch.c
   wlm/slurm/queue.c
   wlm/slurm/slurm.c

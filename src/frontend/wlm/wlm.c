@@ -9,6 +9,7 @@
 #include "common/hostlist.h"
 #include "common/strv.h"
 #include "common/wlm_name.h"
+#include "daemon/gate/relay.h"
 #include "frontend/agent/submission.h"
 
 /* In the order in which they are looked for: one that runs inside another comes before it. */
@@ -207,17 +208,39 @@ char *wlm_resolve(const struct wlm **wlm, const char *job, const struct context 
     return *wlm ? xstrdup(job) : NULL;
 }
 
+/* An mpirun on this host is in LIST already if its relays are a step of the CURRENT manager. */
+static bool is_listed_as_step(const struct job_list *list, const struct listed_job *job,
+                              const struct wlm *current, const struct context *context)
+{
+    AUTO_FREE char *host = NULL, *step = NULL;
+    pid_t launcher = job->wlm == &mpirun_wlm ? wlm_parse_process(job->id, &host) : 0;
+
+    for (size_t i = 0; launcher && i < list->count; i++) {
+        if (!program_is_relay(list->jobs[i].name))
+            continue;
+        if (!step && !(step = wlm_job_of_launcher(current, NULL, launcher, context)))
+            return false;
+        if (strcmp(step, list->jobs[i].id) == 0)
+            return true;
+    }
+    return false;
+}
+
 int wlm_list_jobs(struct job_list *list, const struct context *context)
 {
     const struct wlm *current = wlm_current(context, NULL);
+    AUTO(job_list_clear) struct job_list others = {0};
 
     if (!current || current->list(list, context) < 0)
         return -1;
     /* A manager that the current one stands on would only list the current one's own brokers. */
     FOR_EACH_MANAGER (wlm)
         if (*wlm != current && ((*wlm)->type == CTI_WLM_SSH || (*wlm)->type == CTI_WLM_LOCALHOST) &&
-            is_in_use(*wlm, current, context) && (*wlm)->list(list, context) < 0)
+            is_in_use(*wlm, current, context) && (*wlm)->list(&others, context) < 0)
             return -1;
+    for (const struct listed_job *job = others.jobs; job < others.jobs + others.count; job++)
+        if (!is_listed_as_step(list, job, current, context))
+            job_list_add(list, job->wlm, job->id, job->name);
     return 0;
 }
 

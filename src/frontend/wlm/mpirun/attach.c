@@ -20,6 +20,7 @@ struct search {
     struct job *job;
     struct node *home; /* the launcher's */
     pid_t launcher;
+    const char *slurm_job; /* to find it by, until that is known */
     char **contact, **shell;
 
     /* From the last round. */
@@ -120,6 +121,7 @@ static int ask_daemons(struct search *search)
     put_text(&body, search->job->directory_name);
     put_strv(&body, search->contact);
     put_u32(&part, (uint32_t)search->launcher);
+    put_text(&part, search->slurm_job);
     *request.parts =
         (struct request_part){.node = search->home->number, .data = part.data, .size = part.size};
     request_send(&request, tree, OP_SURVEY, &body, NULL, 0);
@@ -186,35 +188,46 @@ static int follow_launcher(struct search *search)
     }
 }
 
-static int reach_launcher(struct search *search, const char *host)
+static int reach_launcher(struct search *search, const struct mpirun_lead *lead)
 {
     struct job *job = search->job;
 
-    if (hostlist_same_host(host, own_host_name())) {
+    if (hostlist_same_host(lead->host, own_host_name())) {
         AUTO_STRV char **env = proc_environment(search->launcher);
         search->home = mpirun_start_own_daemon(job, env);
         return search->home ? startup_set_up(job) : -1;
     }
-    job->launcher_host = xstrdup(remote_host_name(host));
-    add_host(search, host);
+    job->launcher_host = xstrdup(remote_host_name(lead->host));
+    if (!lead->is_in_allocation)
+        add_host(search, lead->host);
+    else if (mpirun_start_in_allocation(job, lead->allocation, lead->host) < 0)
+        return -1;
     search->home = tree_find(job->tree, job->launcher_host);
     return reach_further(search);
+}
+
+int mpirun_follow(struct job *job, const struct mpirun_lead *lead)
+{
+    AUTO(search_clear)
+    struct search search = {.job = job, .launcher = lead->pid, .slurm_job = lead->allocation};
+
+    job->grows = true;
+    mpirun_name_variables(&job->probe);
+    if (reach_launcher(&search, lead) < 0 || follow_launcher(&search) < 0)
+        return -1;
+    if (!job->id)
+        job->id = xformat("%s:%d", lead->host, search.launcher);
+    job->settled_at = 0;
+    return 0;
 }
 
 int mpirun_attach(struct job *job, const char *id, double deadline)
 {
     (void)deadline;
     AUTO_FREE char *host = NULL;
-    AUTO(search_clear)
-    struct search search = {.job = job, .launcher = wlm_parse_process(id, &host)};
+    pid_t pid = wlm_parse_process(id, &host);
 
-    if (!search.launcher || !host || !*host)
+    if (!pid || !host || !*host)
         return failure("'%s' is not a job of an mpirun; write its HOST:PID", id);
-    job->grows = true;
-    mpirun_name_variables(&job->probe);
-    if (reach_launcher(&search, host) < 0 || follow_launcher(&search) < 0)
-        return -1;
-    job->id = xformat("%s:%d", host, search.launcher);
-    job->settled_at = 0;
-    return 0;
+    return mpirun_follow(job, &(struct mpirun_lead){.host = host, .pid = pid});
 }

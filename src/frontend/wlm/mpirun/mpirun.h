@@ -26,6 +26,18 @@ bool mpirun_is_launcher(const char *path, const struct context *context);
 int mpirun_launch(struct job *job, struct launch *launch);
 
 /* attach.c */
+
+/* How to find a launcher. */
+struct mpirun_lead {
+    const char *host;
+    pid_t pid;              /* its own, a script's around it, or its srun's; 0 if unknown */
+    const char *allocation; /* the number of its Slurm job, if that is known */
+    bool is_in_allocation;  /* HOST is one of that job's nodes */
+};
+
+/* Finds the ranks. Sets the job's id unless it has one. */
+int mpirun_follow(struct job *job, const struct mpirun_lead *lead);
+
 int mpirun_attach(struct job *job, const char *id, double deadline);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "common/strv.h"
 #include "common/task.h"
+#include "daemon/gate/relay.h"
 #include "frontend/agent/placement.h"
 #include "frontend/agent/requests.h"
 #include "frontend/wlm/slurm/slurm.h"
@@ -106,6 +107,12 @@ static int take_step(struct job *job, const struct slurm_queue *queue,
     const struct slurm_allocation *allocation = slurm_allocation_of(queue, step->job);
     size_t tasks = 0, parts = 0;
 
+    if (program_is_relay(step->name))
+        return slurm_was_submitted(allocation)
+                   ? failure("job %u starts its ranks with mpirun, but those of a batch script can "
+                             "be held only under srun",
+                             allocation->leader)
+                   : slurm_attach_to_mpirun(job, step->job, step);
     slurm_set_id(job, allocation->leader, step->step);
     for (const struct slurm_step *part = step; part < queue->steps + queue->step_count; part++) {
         if (same_step(queue, part, step)) {
@@ -149,9 +156,14 @@ int slurm_attach(struct job *job, const char *id, double deadline)
             deadline = NEVER;
     } while (task_pace(&pause, 5, deadline));
 
-    if (wanted.step == ANY_STEP)
-        return await_failure("job %s is running no step; ranks are started by srun", number);
-    return await_failure("job %s is not running a step %ld", number, wanted.step);
+    if (wanted.step != ANY_STEP || task_cancelled())
+        return await_failure("job %s is not running a step %ld", number, wanted.step);
+    if (queue.allocation_count != 1)
+        return failure("job %s is running no step; ranks are started by srun", number);
+    if (slurm_attach_to_mpirun(job, queue.allocations->number, NULL) < 0)
+        return await_failure("job %s is running no step, nor an mpirun that we can reach: %s",
+                             number, error_text());
+    return 0;
 }
 
 static int place_listed(struct job *job, struct node *node, const char *listing)
@@ -185,8 +197,8 @@ int slurm_list_pids(struct job *job)
     AUTO_WRITER struct writer body = {0};
     AUTO_REQUEST struct request request = {0};
 
-    /* There it numbers each part's ranks from 0. */
-    if (slurm->heterogeneous)
+    /* In a heterogeneous step it numbers each part's ranks from 0. */
+    if (slurm->heterogeneous || slurm->of_mpirun)
         return 0;
     put_strv(&body, STRV("scontrol", "listpids", step));
     request_send(&request, job->tree, OP_RUN, &body, NULL, 0);

@@ -130,6 +130,10 @@ static bool has_ended(struct job *job)
 
     if (query_own(job, &queue) < 0)
         return false;
+    if (slurm->step == SLURM_NO_STEP) {
+        const struct slurm_allocation *allocation = slurm_allocation_of(&queue, slurm->job);
+        return !allocation || allocation->over;
+    }
     for (size_t i = 0; i < queue.step_count; i++) {
         const struct slurm_allocation *allocation = slurm_allocation_of(&queue, queue.steps[i].job);
         if (allocation && allocation->leader == slurm->job && queue.steps[i].step == slurm->step)

@@ -6,10 +6,14 @@
 #include "frontend/wlm/slurm/queue.h"
 #include "frontend/wlm/wlm.h"
 
+/* For a job whose mpirun needs none. Its id is then JOB alone. */
+#define SLURM_NO_STEP UINT32_MAX
+
 struct slurm_job {
     uint32_t job, step;
     bool owns_allocation; /* it was made for this step, or by our batch script */
     time_t launched_at;
+    bool of_mpirun;     /* the ranks are not the step's tasks */
     bool heterogeneous; /* the step has several parts */
     uint32_t part_job;  /* the component that has its first */
 };
@@ -37,6 +41,11 @@ int slurm_launch(struct job *job, struct launch *launch);
 /* attach.c */
 int slurm_attach(struct job *job, const char *id, double deadline);
 int slurm_list_pids(struct job *job);
+
+/* inner_mpirun.c */
+
+/* STEP is that of the launcher's relays. If it is NULL, the launcher is the batch script's. */
+int slurm_attach_to_mpirun(struct job *job, uint32_t number, const struct slurm_step *step);
 
 /* batch.c */
 char *slurm_submit(const char *script, char *const *arguments, char *const *added_env,

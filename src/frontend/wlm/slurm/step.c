@@ -20,7 +20,7 @@ void slurm_set_id(struct job *job, uint32_t number, uint32_t step)
     slurm_job_of(job)->job = number;
     slurm_job_of(job)->step = step;
     free(job->id);
-    job->id = xformat("%u.%u", number, step);
+    job->id = step == SLURM_NO_STEP ? xformat("%u", number) : xformat("%u.%u", number, step);
 }
 
 void slurm_name_rank_variables(struct rank_probe *probe)
