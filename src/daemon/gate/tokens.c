@@ -60,7 +60,7 @@ static const char *end_of_word(const char *start)
     for (; *at; at++) {
         int closer = depth ? closers[depth - 1] : 0, opened = 0;
 
-        if (*at == closer)
+        if (depth && *at == closer)
             depth--;
         else if (closer == '\'')
             continue;
