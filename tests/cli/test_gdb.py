@@ -117,6 +117,14 @@ class Attached(GdbCase):
             self.assertTrue(eventually(lambda: all(status_of(pid, "TracerPid") == "0" for pid in pids)))
         self.assert_unharmed(job, 2)
 
+    def test_no_unfinished_call_outlives_the_command(self):
+        job = self.looping_job(2)
+        call = "call work(-3, greeting)"
+        for ending in [], [call, "thread 2", call], ["detach"]:
+            output = self.batch(["break work if round < 0", call, *ending], job.name, status=1)
+            self.assertIn("stopped while in a function called from GDB", output)
+        self.assert_unharmed(job, 2)
+
     def test_lost_ranks_are_named_and_the_rest_go_on(self):
         job = self.looping_job(4, "undumpable")
         session = self.drive(job.name)

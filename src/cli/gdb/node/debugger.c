@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <regex.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -39,6 +40,9 @@ enum purpose {
     FOR_USER,
     FOR_ATTACHING,
     FOR_LOCATING,
+    FOR_FINDING_CALLS, /* these three are the steps of abandon_calls */
+    FOR_LISTING_THREADS,
+    FOR_SEARCHING_THREAD,
     FOR_NOTHING /* that we need to hear of */
 };
 
@@ -46,6 +50,7 @@ struct order {
     STAILQ_ENTRY(order) list;
     enum purpose purpose;
     char *line;
+    long thread; /* that is searched */
 };
 
 static void send_end_mark(const struct debugger *debugger)
@@ -71,6 +76,16 @@ static void add_order(struct debugger *debugger, enum purpose purpose, char *lin
         send_first_order(debugger);
 }
 
+/* Takes LINE, which is to come straight after the order that gdb is working on. */
+static struct order *follow_up(struct debugger *debugger, enum purpose purpose, char *line)
+{
+    struct order *order = xcalloc(1, sizeof *order);
+
+    *order = (struct order){.purpose = purpose, .line = line};
+    STAILQ_INSERT_AFTER(&debugger->orders, STAILQ_FIRST(&debugger->orders), order, list);
+    return order;
+}
+
 static void drop_first_order(struct debugger *debugger)
 {
     struct order *order = STAILQ_FIRST(&debugger->orders);
@@ -93,6 +108,37 @@ static char *console_line(const char *command)
     AUTO_FREE char *quoted = mi_quote(command, strlen(command));
 
     return xformat("-interpreter-exec console %s", quoted);
+}
+
+/* A function that gdb has called returns to a breakpoint. One that is left unfinished would kill
+ * the rank after a detach, so each thread is first put back where it was before the call. */
+static void abandon_calls(struct debugger *debugger)
+{
+    add_order(debugger, FOR_FINDING_CALLS, console_line("maintenance print dummy-frames"));
+}
+
+static void follow_abandoning(struct debugger *debugger, const struct mi_record *record)
+{
+    const struct order *order = STAILQ_FIRST(&debugger->orders);
+    const struct mi_value *threads = mi_member(&record->value, "thread-ids");
+    size_t level;
+
+    if (order->purpose == FOR_FINDING_CALLS && record->kind == MI_CONSOLE) {
+        const struct order *next = STAILQ_NEXT(order, list);
+        if (!next || next->purpose != FOR_LISTING_THREADS)
+            follow_up(debugger, FOR_LISTING_THREADS, xstrdup("-thread-list-ids"));
+    } else if (order->purpose == FOR_LISTING_THREADS && threads) {
+        for (size_t i = 0; i < threads->count; i++) {
+            long thread = strtol(threads->members[i].text ?: "", NULL, 10);
+            char *line = xformat("-stack-list-frames --thread %ld", thread);
+            follow_up(debugger, FOR_SEARCHING_THREAD, line)->thread = thread;
+        }
+    } else if (order->purpose == FOR_SEARCHING_THREAD &&
+               inspect_outermost_call(mi_member(&record->value, "stack"), &level)) {
+        follow_up(debugger, FOR_NOTHING,
+                  xformat("-interpreter-exec --thread %ld --frame %zu console return",
+                          order->thread, level));
+    }
 }
 
 static void notify(struct debugger *debugger, const char *word, const char *rest)
@@ -160,6 +206,7 @@ void debugger_kill(struct debugger *debugger)
     if (!is_served(debugger))
         return;
     debugger->phase = PHASE_LEAVING;
+    debugger->has_obeyed = false;
     signal_rank(debugger, SIGKILL);
     proc_signal(debugger->gdb_pidfd, SIGKILL);
 }
@@ -189,7 +236,10 @@ static void settle(struct debugger *debugger)
 
     debugger->stray_stop |= debugger->halt == HALT_SENT;
     debugger->halt = HALT_NONE;
-    if (debugger->phase == PHASE_LEAVING) {
+    if (debugger->phase == PHASE_LEAVING && debugger->has_obeyed) {
+        debugger->has_obeyed = false;
+        abandon_calls(debugger);
+    } else if (debugger->phase == PHASE_LEAVING) {
         close_descriptor(&debugger->to_gdb);
     } else if (debugger->fate) {
         bid_farewell(debugger, debugger->fate);
@@ -302,6 +352,17 @@ static char *script_line(const struct debugger *debugger, const char *text)
     return console_line(source);
 }
 
+static bool is_detach(const char *command)
+{
+    regex_t pattern;
+
+    regcomp(&pattern, "^[0-9[:space:]]*(-target-|-interpreter-exec +console +\"?)?det(a|ach?)?\\>",
+            REG_EXTENDED | REG_NOSUB);
+    bool matches = regexec(&pattern, command, 0, NULL, 0) == 0;
+    regfree(&pattern);
+    return matches;
+}
+
 void debugger_command(struct debugger *debugger, const char *text, int breakpoints)
 {
     if (debugger->phase != PHASE_ATTACHED ||
@@ -313,6 +374,9 @@ void debugger_command(struct debugger *debugger, const char *text, int breakpoin
     }
     debugger->told = NULL;
     debugger->refused = false;
+    debugger->has_obeyed = true;
+    if (is_detach(text))
+        abandon_calls(debugger);
     if (strchr(text, '\n'))
         add_order(debugger, FOR_USER, script_line(debugger, text));
     else
@@ -437,6 +501,8 @@ static void on_line(struct debugger *debugger, const char *line, size_t size)
     }
     if (purpose == FOR_USER || (purpose == FOR_ATTACHING && record.kind == MI_EXEC))
         transcript_add(&debugger->transcript, &record, line, size);
+    if (purpose >= FOR_FINDING_CALLS && purpose <= FOR_SEARCHING_THREAD)
+        follow_abandoning(debugger, &record);
     follow(debugger, &record);
 }
 

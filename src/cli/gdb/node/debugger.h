@@ -38,6 +38,7 @@ struct debugger {
     unsigned serial;             /* of the last one sent */
     const char *told;            /* the last notice since the last command */
     bool running, refused;
+    bool has_obeyed;  /* a user's command, which may have left a call unfinished */
     const char *fate; /* a last notice, to be sent when gdb has finished speaking */
     int breakpoints;
 

@@ -45,3 +45,11 @@ char *inspect_place(const struct mi_value *stack, size_t *level)
     *level = 0;
     return xformat("Stopped in %s\n", function_of(count ? stack->members : NULL));
 }
+
+bool inspect_outermost_call(const struct mi_value *stack, size_t *level)
+{
+    for (*level = stack && stack->members ? stack->count : 0; (*level)-- > 0;)
+        if (strcmp(function_of(&stack->members[*level]), "<function called from gdb>") == 0)
+            return true;
+    return false;
+}

@@ -13,4 +13,7 @@ char *inspect_death(pid_t pid);
  * from -stack-list-frames. LEVEL receives the innermost frame whose source is here, or 0. */
 char *inspect_place(const struct mi_value *stack, size_t *level);
 
+/* Finds the LEVEL in STACK of the outermost frame that gdb made to call a function. */
+bool inspect_outermost_call(const struct mi_value *stack, size_t *level);
+
 #endif
