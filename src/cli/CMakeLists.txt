@@ -42,6 +42,8 @@ add_library(cli STATIC
   report/tree.c
   report/words.c
   run/cmd_run.c
+  run/evidence.c
+  run/gather.c
   run/keep.c
   run/publish.c
   run/stall.c
@@ -71,6 +73,7 @@ cti_helper(cti-probe
   probe/machine.c
   probe/main.c
   probe/motion.c
+  probe/mpi.c
   probe/node.c
   probe/oom.c
   probe/privileges.c

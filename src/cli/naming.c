@@ -13,7 +13,8 @@ enum {
     NAMING_SECONDS = 120 /* a large program's debug information, on a slow file system */
 };
 
-/* By module: {rank: one that has it, frames: {OFFSET: {the frame, lines, calls}}} */
+/* By module: {rank: one that has it, frames: {OFFSET: {the frame, lines, calls}}, new: [those yet
+ * to be looked up]} */
 typedef json_t catalogue_t;
 
 struct naming {
@@ -47,11 +48,12 @@ static json_t *entry_for(const struct naming *naming, json_t *frame)
     json_t *frames = member_or_new(module, "frames");
     AUTO_FREE char *key = xformat("%s %d", text_or(frame, "offset", ""), lines);
 
-    if (!json_object_get(module, "rank"))
-        json_object_set_new(module, "rank", json_integer(naming->rank));
     if (!json_object_get(frames, key)) {
+        if (!json_array_size(array_at(module, "new")))
+            json_object_set_new(module, "rank", json_integer(naming->rank));
         json_object_set_new(frames, key, json_copy(frame));
         json_object_set_new(json_object_get(frames, key), "lines", json_boolean(lines));
+        json_array_append(array_at(module, "new"), json_object_get(frames, key));
     }
     return json_object_get(frames, key);
 }
@@ -97,17 +99,6 @@ static json_t *describe_on_node(const struct job *job, uint32_t rank, json_t *fr
     return json_incref(json_object_get(json_array_get(replies, 0), "names"));
 }
 
-static json_t *entries_of(json_t *module)
-{
-    json_t *frames = json_array();
-    const char *key;
-    json_t *entry;
-
-    json_object_foreach (json_object_get(module, "frames"), key, entry)
-        json_array_append(frames, entry);
-    return frames;
-}
-
 static void enter_names(json_t *frames, json_t *names)
 {
     JSON_FOREACH (calls, names) {
@@ -123,12 +114,17 @@ static void enter_names(json_t *frames, json_t *names)
 
 static void describe_module(const struct job *job, json_t *module)
 {
-    json_auto_t *frames = entries_of(module);
-    json_auto_t *names = describe_here(frames);
+    json_t *frames = json_object_get(module, "new");
 
+    if (!json_array_size(frames))
+        return;
+    json_auto_t *names = describe_here(frames);
     if (!names)
         names = describe_on_node(job, (uint32_t)number_of(module, "rank"), frames);
     enter_names(frames, names);
+    if (!names) /* another node may know them */
+        json_object_del(module, "frames");
+    json_array_clear(frames);
 }
 
 static json_t *report_frame(json_t *frame, json_t *call, bool inlined)
@@ -224,9 +220,8 @@ static void visit_stacks(struct naming *naming, json_t *events,
     }
 }
 
-void name_frames(const struct job *job, json_t *events, bool full)
+void name_more_frames(const struct job *job, json_t *events, bool full, json_t *catalogue)
 {
-    json_auto_t *catalogue = json_object();
     struct naming naming = {.catalogue = catalogue, .full = full};
     const char *key;
     json_t *module;
@@ -237,6 +232,13 @@ void name_frames(const struct job *job, json_t *events, bool full)
     visit_stacks(&naming, events, rewrite_stack);
     JSON_FOREACH (event, events)
         json_object_set_new(event, "named", json_true());
+}
+
+void name_frames(const struct job *job, json_t *events, bool full)
+{
+    json_auto_t *catalogue = json_object();
+
+    name_more_frames(job, events, full, catalogue);
 }
 
 /* The stacks of a saved report. */
@@ -267,7 +269,7 @@ static bool describe_from_file(catalogue_t *catalogue, const char *path)
     struct module *module = module_open(path, path);
     json_t *wanted =
         module && module->build_id ? json_object_get(catalogue, module->build_id) : NULL;
-    json_auto_t *frames = entries_of(wanted);
+    json_auto_t *frames = json_copy(json_object_get(wanted, "new"));
     json_auto_t *names = describe_frames(module, frames);
 
     for (size_t i = json_array_size(frames); i-- > 0;) {

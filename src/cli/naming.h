@@ -10,6 +10,10 @@
  * C library, whose debug file is slow to read, gets lines only in a crash. */
 void name_frames(const struct job *job, json_t *events, bool full);
 
+/* The same, for one of many calls. CATALOGUE, at first an empty object, keeps what was looked up.
+ */
+void name_more_frames(const struct job *job, json_t *events, bool full, json_t *catalogue);
+
 /* Gives names and lines to the frames of a saved REPORT that lack them, from the files under
  * DIRECTORY that have their build ids. Returns how many files were of use, or -1. */
 int name_from_directory(json_t *report, const char *directory);

@@ -105,6 +105,10 @@ class Descendants(Case):
         report = self.run_job("-n", "2", SUBJECT, "child-crash", "all", "0", status=0)
         self.assertEqual((report["outcome"], self.result.stderr), ("success", ""))
 
+    def test_a_crash_is_not_forgotten_among_many_killed_children(self):
+        script = f"{SUBJECT} null; for i in $(seq 100); do sh -c 'kill $$'; done; exit 139"
+        self.assert_frame(self.only_failure(self.run_job("-n", "1", "bash", "-c", script, status=139)), "act_null")
+
     def test_failing_commands_in_a_script(self):
         result = self.cti("run", "-n", "2", "sh", "-c", "false; yes | head -1; sleep 9 & kill $!; wait")
         self.assertEqual((result.stdout, result.stderr), ("y\ny\n", ""))

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/probe/family.h"
+#include "cli/probe/mpi.h"
 #include "cli/probe/watcher.h"
 #include "cli/shared/loan.h"
 #include "cli/shared/procfs.h"
@@ -219,15 +220,6 @@ void motion_sample(struct survey *survey)
     }
 }
 
-static bool uses_mpi(pid_t pid)
-{
-    struct space *space = space_read(pid);
-    bool uses = space && space_has_mpi(space);
-
-    space_destroy(space);
-    return uses;
-}
-
 /* Stops only the threads that have run, and only where they might have been polling. */
 static bool process_has_moved(const struct rank *rank, pid_t pid)
 {
@@ -245,7 +237,7 @@ static bool process_has_moved(const struct rank *rank, pid_t pid)
         *APPEND(survey.specimens, survey.count) =
             (struct specimen){.rank = rank->number, .pid = pid, .tid = tid, .is_main = i == 0};
     }
-    if (survey.count && !may_poll && !uses_mpi(pid))
+    if (survey.count && !may_poll && !process_has_mpi(pid))
         return true;
     survey_read(&survey);
     for (size_t i = 0; i < survey.count; i++)

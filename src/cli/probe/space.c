@@ -242,12 +242,28 @@ struct place space_locate(struct space *space, uint64_t address)
     return (struct place){.offset = address};
 }
 
+static bool is_mpi_library(struct region *region)
+{
+    return may_be_mpi(region->first->path) && resolve(region)->is_mpi;
+}
+
 bool space_has_mpi(struct space *space)
 {
     for (size_t i = 0; i < space->region_count; i++)
-        if (may_be_mpi(space->regions[i].first->path) && resolve(&space->regions[i])->is_mpi)
+        if (is_mpi_library(&space->regions[i]))
             return true;
     return false;
+}
+
+uint64_t space_mpi_export(struct space *space, const char *name)
+{
+    for (size_t i = 0; i < space->region_count; i++) {
+        struct region *region = &space->regions[i];
+        uint64_t offset = is_mpi_library(region) ? module_export(region->known->module, name) : 0;
+        if (offset)
+            return region->first->start + offset - region->known->module->start;
+    }
+    return 0;
 }
 
 static struct module *find_known(const json_t *frame)

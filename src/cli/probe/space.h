@@ -47,6 +47,9 @@ struct place space_locate(struct space *space, uint64_t address);
 /* Whether the process has loaded an MPI or SHMEM library. */
 bool space_has_mpi(struct space *space);
 
+/* The address of what such a library exports as NAME, or 0. */
+uint64_t space_mpi_export(struct space *space, const char *name);
+
 /* The module that a FRAME of a report lies in, among those opened so far and then those of the
  * process PID. NULL if it is not there. */
 struct module *module_of_frame(const json_t *frame, pid_t pid);

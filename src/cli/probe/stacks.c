@@ -5,6 +5,7 @@
 #include "cli/probe/family.h"
 #include "cli/probe/gap.h"
 #include "cli/probe/motion.h"
+#include "cli/probe/mpi.h"
 #include "cli/shared/procfs.h"
 #include "cli/shared/protocol.h"
 #include "common/strv.h"
@@ -110,6 +111,9 @@ static json_t *encode_stack(const struct specimen *specimen, struct space *space
 
     if (call < trace->count && tracer_process(specimen->pid) && is_aborting(space, trace, call))
         json_object_set_new(stack, "aborting", json_true());
+    const struct process *traced = tracer_process(specimen->pid);
+    if (traced && traced->rank && mpi_part_of(space, specimen->is_descendant) != PART_NONE)
+        json_object_set_new(stack, "uses_mpi", json_true());
     if (!specimen->is_main) {
         AUTO_FREE char *name = proc_line(specimen->tid, "comm");
         json_object_set_new(stack, "thread", json_text(name));

@@ -27,7 +27,7 @@ static const double blocked_seconds = 0.25, stop_seconds = 10;
 
 static const struct tracer_hooks *hooks;
 static int child_signals = -1;
-static LIST_HEAD(, process) processes;
+static LIST_HEAD(, process) processes, process_buckets[BUCKETS];
 static LIST_HEAD(, thread) buckets[BUCKETS];
 
 /* A stopped thread waits for us, and on a busy node we wait for a processor. From Linux 6.12,
@@ -83,7 +83,7 @@ struct process *tracer_process(pid_t pid)
 {
     struct process *process;
 
-    LIST_FOREACH (process, &processes, list)
+    LIST_FOREACH (process, &process_buckets[(unsigned)pid % BUCKETS], bucket)
         if (process->pid == pid)
             break;
     return process;
@@ -103,6 +103,7 @@ static struct thread *add_thread(pid_t pid, pid_t tid, struct rank *rank)
         process = xcalloc(1, sizeof *process);
         *process = (struct process){.pid = pid, .rank = rank};
         LIST_INSERT_HEAD(&processes, process, list);
+        LIST_INSERT_HEAD(&process_buckets[pid % BUCKETS], process, bucket);
     }
     *thread = (struct thread){.tid = tid, .process = process};
     LIST_INSERT_HEAD(&process->threads, thread, list);
@@ -139,6 +140,7 @@ static void remove_thread(struct thread *thread)
     free(thread);
     if (LIST_EMPTY(&process->threads)) {
         LIST_REMOVE(process, list);
+        LIST_REMOVE(process, bucket);
         free(process);
     }
 }

@@ -18,7 +18,7 @@ struct process {
     struct rank *rank; /* NULL unless it is watched; its threads are detached as they stop */
     bool held;         /* its threads stay stopped as they stop */
     LIST_HEAD(, thread) threads;
-    LIST_ENTRY(process) list;
+    LIST_ENTRY(process) list, bucket;
 
     /* The watcher's. */
     bool reported;

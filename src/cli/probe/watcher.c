@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 
 #include "cli/probe/family.h"
+#include "cli/probe/mpi.h"
 #include "cli/probe/oom.h"
 #include "cli/probe/privileges.h"
 #include "cli/shared/procfs.h"
@@ -244,6 +245,11 @@ static bool is_in_syscall(pid_t tid, long syscall)
     return registers_read(tid, &registers) == 0 && registers.syscall == syscall;
 }
 
+static bool leaves_mpi_open(const struct process *process, pid_t tid)
+{
+    return mpi_part_of_thread(tid, is_child(process)) == PART_OPEN;
+}
+
 static void on_exit_stop(struct thread *thread)
 {
     unsigned long status = 0;
@@ -253,7 +259,8 @@ static void on_exit_stop(struct thread *thread)
         return; /* only this thread ends */
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
         oom_note_size(thread);
-    if (status || (thread->fault_count && is_in_syscall(thread->tid, SYS_exit_group)))
+    if (status || (is_in_syscall(thread->tid, SYS_exit_group) &&
+                   (thread->fault_count || leaves_mpi_open(thread->process, thread->tid))))
         queue_incident(thread, ENDING, (int)status);
 }
 
@@ -335,6 +342,8 @@ static void announce(pid_t pid, json_t *event, json_t *subject, pid_t subject_ti
     /* A script waits for ever for a program that is stuck, so that is the end of the rank. */
     if (is_child(process) && !(flag_of(event, "stuck") && is_wrapper(rank->pid))) {
         json_object_set_new(event, "child", json_true());
+    } else if (text_is(event, "event", EVENT_EXIT) && !number_of(event, "code")) {
+        rank->end_sent = true; /* whether it is missed shows only once it has gone */
     } else if (is_end) {
         json_object_set_new(event, "held", json_true());
         rank->end_sent = true;
@@ -498,15 +507,13 @@ static bool is_routine(const struct process *process, const struct incident *inc
             return false;
     if (WIFSIGNALED(incident->status))
         return WTERMSIG(incident->status) == SIGPIPE;
-    struct space *space = space_read(incident->tid);
-    bool has_mpi = space && space_has_mpi(space);
-    space_destroy(space);
-    return !has_mpi;
+    return !process_has_mpi(incident->tid);
 }
 
 static void look_into(const struct incident *incident, const struct process *process)
 {
     AUTO_SURVEY struct survey survey = {.style = {.threads = true, .full = style.full}};
+    bool leaves_open = !incident->status && leaves_mpi_open(process, incident->tid);
 
     survey_process(&survey, process);
     survey.style = style;
@@ -531,7 +538,7 @@ static void look_into(const struct incident *incident, const struct process *pro
         announce(incident->pid,
                  json_pack("{s:s, s:i}", "event", EVENT_SIGNALLED, "signal", incident->status),
                  subject->stack, subject->tid, &survey);
-    else if (incident->status)
+    else if (incident->status || leaves_open)
         announce(incident->pid, ending_event(tracer_process(incident->pid), incident->status),
                  subject->stack, subject->tid, &survey);
 }

@@ -126,6 +126,8 @@ static char *words_cause(const json_t *failure)
         return xstrdup("killed for lack of memory");
     if (text_is(failure, "cause", "exit") && signal)
         return xformat("killed by %s", signal);
+    if (flag_of(failure, "unfinalized"))
+        return xstrdup("exited with code 0 without calling MPI_Finalize");
     if (text_is(failure, "cause", "exit"))
         return json_is_integer(code) ? xformat("%s with code %lld", verb, json_integer_value(code))
                                      : xstrdup(verb);

@@ -23,6 +23,10 @@ struct inquest {
     struct range_pile *ranks_by_failure;
     size_t failure_count;
     struct rangeset blamed;
+
+    /* Known only once the evidence is final. */
+    struct rangeset stranded;
+    bool mpi_gave_up;
 };
 
 static bool is(const json_t *event, const char *kind)
@@ -33,20 +37,6 @@ static bool is(const json_t *event, const char *kind)
 static double time_of(const json_t *event)
 {
     return json_number_value(json_object_get(event, "time"));
-}
-
-/* The stack of the thread that an event is about. */
-static json_t *subject_of(json_t *event)
-{
-    return is(event, EVENT_STACK) ? event : json_array_get(json_object_get(event, "stacks"), 0);
-}
-
-static const json_t *mpi_call_in(json_t *event)
-{
-    JSON_FOREACH (frame, json_object_get(subject_of(event), "frames"))
-        if (flag_of(frame, "cut") || flag_of(frame, "mpi"))
-            return frame;
-    return NULL;
 }
 
 /* Whether the program asked for the end of the job in so many words. */
@@ -82,31 +72,113 @@ static void note_ends(struct inquest *inquest)
     }
 }
 
+static bool ended_badly_by_itself(const json_t *event)
+{
+    if (flag_of(event, "oom"))
+        return true;
+    if (flag_of(event, "prompted"))
+        return false;
+    if (is(event, EVENT_KILLED))
+        return !is_sent_to_end_jobs(number_of(event, "signal"));
+    return is(event, EVENT_CRASH) || (is(event, EVENT_EXIT) && number_of(event, "code") != 0);
+}
+
+/* MPI gives up in one rank because another has gone, so such an end may be a consequence. */
+static bool may_follow(json_t *event)
+{
+    return !is_fault(event) && !flag_of(event, "oom") && mpi_call_in(event) &&
+           !is_deliberate_abort(event);
+}
+
+/* END is that of the event's rank, and may be NULL. */
+static bool was_killed_under_script(const json_t *event, const json_t *end)
+{
+    return flag_of(event, "child") && is(event, EVENT_KILLED) && is(end, EVENT_EXIT) &&
+           !flag_of(end, "prompted");
+}
+
+/* Whether a process left MPI of itself, in a way that its rank's status need not show. */
+static bool is_desertion(json_t *notice, const json_t *end)
+{
+    if (!uses_mpi(notice) || flag_of(notice, "prompted"))
+        return false;
+    return is_clean_exit(notice) || was_killed_under_script(notice, end) ||
+           (flag_of(notice, "child") && ended_badly_by_itself(notice));
+}
+
+/* Finds the ranks that still needed MPI when they were ended or last read. */
+static void find_stranded(struct inquest *inquest)
+{
+    struct range_pile pile = {0};
+
+    JSON_FOREACH (event, inquest->evidence->stacks) {
+        AUTO_RANGESET struct rangeset ranks = ranks_of(event), left = {0};
+        RANGESET_FOREACH (rank, &ranks)
+            if (uses_mpi(event) && (!inquest->ends[rank] || is(inquest->ends[rank], EVENT_KILLED)))
+                rangeset_add(&left, (uint32_t)rank);
+        range_pile_add(&pile, &left);
+    }
+    JSON_FOREACH (notice, inquest->evidence->notices) {
+        AUTO_RANGESET struct rangeset ranks = ranks_of(notice), ended = {0};
+        if (!uses_mpi(notice))
+            continue;
+        if (ended_badly_by_itself(notice)) {
+            inquest->mpi_gave_up |= may_follow(notice);
+            continue;
+        }
+        RANGESET_FOREACH (rank, &ranks)
+            if (!is_desertion(notice, inquest->ends[rank]))
+                rangeset_add(&ended, (uint32_t)rank);
+        range_pile_add(&pile, &ended);
+    }
+    range_pile_drain(&pile, &inquest->stranded);
+}
+
+/* A desertion is a failure only if other ranks came to grief, and its own had no MPI process left.
+ */
+static bool was_missed(const struct inquest *inquest, json_t *notice, int64_t rank)
+{
+    return is_desertion(notice, inquest->ends[rank]) &&
+           !rangeset_contains(&inquest->stranded, (uint32_t)rank) &&
+           (inquest->stranded.count || (inquest->mpi_gave_up && !may_follow(notice)));
+}
+
 /* Whether what happened to a child explains the END of its rank, which may be NULL. */
 static bool child_matters(json_t *notice, const json_t *end)
 {
     if (is_abort(notice) || flag_of(notice, "stuck"))
         return true;
-    if (!end || time_of(end) > time_of(notice) + aftermath_seconds)
+    if (!end || time_of(end) > time_of(notice) + aftermath_seconds || is_clean_exit(notice))
         return false;
-    if (is(notice, EVENT_CRASH) || !is(end, EVENT_EXIT))
+    /* A launcher may see an MPI process go, and kill its rank for that. */
+    if (is(notice, EVENT_CRASH))
+        return ended_badly_by_itself(end) || (uses_mpi(notice) && !is(end, EVENT_EXIT));
+    if (!is(end, EVENT_EXIT))
         return true;
     if (is(notice, EVENT_KILLED) && !flag_of(notice, "oom"))
         return number_of(end, "code") == EXIT_SIGNALLED + number_of(notice, "signal");
     return number_of(end, "code") != 0;
 }
 
+static bool bears_on_job(const struct inquest *inquest, json_t *notice, int64_t rank)
+{
+    if (was_missed(inquest, notice, rank))
+        return true;
+    if (flag_of(notice, "child"))
+        return !inquest->evidence->job_succeeded && child_matters(notice, inquest->ends[rank]);
+    return !is_clean_exit(notice) || (!inquest->evidence->job_succeeded && is_abort(notice));
+}
+
 static void gather_findings(struct inquest *inquest)
 {
     JSON_FOREACH (notice, inquest->evidence->notices) {
         AUTO_RANGESET struct rangeset ranks = ranks_of(notice), kept = {0};
-        bool is_child = flag_of(notice, "child");
 
-        if (is_child && inquest->evidence->job_succeeded)
-            continue;
         RANGESET_FOREACH (rank, &ranks)
-            if (!is_child || child_matters(notice, inquest->ends[rank]))
+            if (bears_on_job(inquest, notice, rank))
                 rangeset_add(&kept, (uint32_t)rank);
+        if (!kept.count)
+            continue;
         json_t *finding = json_copy(notice);
         json_object_set_new(finding, "ranks", json_ranks(&kept));
         json_array_append_new(inquest->findings, finding);
@@ -143,15 +215,16 @@ static json_t *describe_failure(const struct inquest *inquest, json_t *event)
                         : is(event, EVENT_CRASH) ? "abort"
                                                  : "exit";
 
-    return json_pack("{s:s, s:[], s:s, s:o, s:s?, s:o, s:o*, s:O*, s:O*, s:s*, s:s*, s:s*, s:o}",
-                     "ranks", "", "hosts", "cause", cause, "signal",
-                     signal ? json_string(signal_name(signal).text) : json_null(), "address",
-                     text_of(event, "address"), "exit_code", exit_code_of(inquest, event),
-                     "aborted_job", aborted_job ? json_true() : NULL, "stuck",
-                     json_object_get(event, "stuck"), "memory_bytes",
-                     json_object_get(event, "memory_bytes"), "reason", text_of(event, "reason"),
-                     "program", text_of(stack, "program"), "thread", text_of(stack, "thread"),
-                     "frames", frames ? json_incref(frames) : json_array());
+    return json_pack(
+        "{s:s, s:[], s:s, s:o, s:s?, s:o, s:o*, s:o*, s:O*, s:O*, s:s*, s:s*, s:s*, s:o}", "ranks",
+        "", "hosts", "cause", cause, "signal",
+        signal ? json_string(signal_name(signal).text) : json_null(), "address",
+        text_of(event, "address"), "exit_code", exit_code_of(inquest, event), "aborted_job",
+        aborted_job ? json_true() : NULL, "unfinalized",
+        is_clean_exit(event) && !aborted_job ? json_true() : NULL, "stuck",
+        json_object_get(event, "stuck"), "memory_bytes", json_object_get(event, "memory_bytes"),
+        "reason", text_of(event, "reason"), "program", text_of(stack, "program"), "thread",
+        text_of(stack, "thread"), "frames", frames ? json_incref(frames) : json_array());
 }
 
 static char *failure_key(const json_t *failure)
@@ -206,17 +279,6 @@ static bool has_failures(const struct inquest *inquest)
     return inquest->blamed.count > 0;
 }
 
-static bool ended_badly_by_itself(const json_t *event)
-{
-    if (flag_of(event, "oom"))
-        return true;
-    if (flag_of(event, "prompted"))
-        return false;
-    if (is(event, EVENT_KILLED))
-        return !is_sent_to_end_jobs(number_of(event, "signal"));
-    return is(event, EVENT_CRASH) || (is(event, EVENT_EXIT) && number_of(event, "code") != 0);
-}
-
 /* Something that was not told to end it: the kernel for want of memory, or a person. */
 static bool was_singled_out(const json_t *event)
 {
@@ -254,18 +316,14 @@ static void find_failures(struct inquest *inquest)
     JSON_FOREACH (event, inquest->findings)
         anyone_aborted |= is_deliberate_abort(event);
     JSON_FOREACH (event, inquest->findings) {
-        /* MPI gives up in one rank because another has gone, so such an end may be a consequence.
-         */
-        bool may_follow = !is_fault(event) && !flag_of(event, "oom") && mpi_call_in(event) &&
-                          !is_deliberate_abort(event);
         const json_t *end = inquest->ends[strtol(text_or(event, "ranks", ""), NULL, 10)];
-        bool killed_under_script = flag_of(event, "child") && is(event, EVENT_KILLED) && end &&
-                                   is(end, EVENT_EXIT) && !flag_of(end, "prompted");
+        bool has_cause = anyone_aborted || has_failures(inquest);
 
         if (is_abort(event) || ended_badly_by_itself(event))
-            blame(inquest, event, may_follow && (anyone_aborted || has_failures(inquest)));
-        else if (was_singled_out(event) || killed_under_script || was_lost_first(inquest, event))
-            blame(inquest, event, anyone_aborted || has_failures(inquest));
+            blame(inquest, event, may_follow(event) && has_cause);
+        else if (is_clean_exit(event) || was_singled_out(event) ||
+                 was_killed_under_script(event, end) || was_lost_first(inquest, event))
+            blame(inquest, event, has_cause);
     }
     JSON_FOREACH (failure, json_object_get(inquest->report, "failures")) {
         AUTO_RANGESET struct rangeset ranks = {0};
@@ -379,6 +437,8 @@ json_t *reach_verdict(const struct job *job, const struct evidence *evidence)
                               .index_by_key = json_object()};
 
     note_ends(&inquest);
+    if (evidence->is_final)
+        find_stranded(&inquest);
     gather_findings(&inquest);
     find_failures(&inquest);
     if (has_failures(&inquest) || !evidence->job_succeeded)
@@ -386,6 +446,7 @@ json_t *reach_verdict(const struct job *job, const struct evidence *evidence)
     set_states(&inquest);
     set_outcome(&inquest);
     rangeset_clear(&inquest.blamed);
+    rangeset_clear(&inquest.stranded);
     json_decref(inquest.index_by_key);
     free(inquest.ranks_by_failure);
     json_decref(inquest.findings);
@@ -396,12 +457,13 @@ json_t *reach_verdict(const struct job *job, const struct evidence *evidence)
 int status_of_first_failure(const json_t *report)
 {
     const json_t *first = json_array_get(json_object_get(report, "failures"), 0);
+    const char *name = text_of(first ? first : report, "signal");
     int signal;
 
+    if (name && parse_signal(name, &signal) == 0)
+        return EXIT_SIGNALLED + signal;
     if (!first)
         return 0;
-    if (text_of(first, "signal") && parse_signal(text_of(first, "signal"), &signal) == 0)
-        return EXIT_SIGNALLED + signal;
     int status = (unsigned char)number_of(first, "exit_code");
     return status ? status : EXIT_FAILURE;
 }

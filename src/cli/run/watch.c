@@ -2,159 +2,26 @@
  * notice; this reads the other ranks, lets the held ones go, and decides when to report. */
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 
+#include "cli/ask.h"
 #include "cli/command.h"
-#include "cli/naming.h"
 #include "cli/output.h"
 #include "cli/report/words.h"
-#include "cli/run/run.h"
-#include "cli/run/stall.h"
+#include "cli/run/gather.h"
 #include "cli/run/stderr_limit.h"
 #include "cli/run/verdict.h"
 #include "cli/shared/signals.h"
 #include "common/clock.h"
 
-/* Ranks that share a bug fail at nearly the same time. To report them together, the first is kept
- * until none has followed for a moment, within a limit. */
-static const double quiet_seconds = 0.4, gathering_seconds = 5;
-
-/* How soon the job's end must follow for an event to need no word of its own. */
-static const double lost_watch_seconds = 1, lone_failure_seconds = 10;
-
-/* When the manager is first asked for the time left, and how long before the end stacks are saved
- */
-static const double first_inquiry_seconds = 2, allocation_margin_seconds = 10;
+static const double first_inquiry_seconds =
+    2; /* when the manager is first asked for the time left */
 
 static const double leave_seconds = 2; /* a node that is slower lets go when its channel closes */
 
-struct watch {
-    struct job *job;
-    const struct run_options *options;
-    const struct run_signals *signals;
-    struct evidence evidence;
-    json_t *cores; /* once they are written */
-    struct rangeset ended, held;
-    size_t reviewed; /* notices */
-    char *loss;      /* why watching was lost */
-
-    double started, allocation_end, first_held, kept_seconds;
-    struct stall stall;
-
-    /* Deadlines. */
-    double review, warning, note, inquiry;
-
-    /* Once the job is being ended by us. */
-    json_t *report;
-    int status;
-};
-
-static void lose_watch(struct watch *watch, const struct rangeset *ranks, const char *reason)
-{
-    AUTO_FREE char *set = ranks ? rangeset_format(ranks) : NULL;
-
-    if (watch->loss)
-        return;
-    watch->loss =
-        set ? xformat("rank%s %s cannot be watched: %s", plural(rangeset_size(ranks)), set, reason)
-            : xformat("the job cannot be watched: %s", reason);
-    watch->warning = now() + lost_watch_seconds;
-}
-
-static void record(struct watch *watch, json_t *notice)
-{
-    AUTO_RANGESET struct rangeset ranks = ranks_of(notice);
-    double moment = now();
-
-    json_object_set_new(notice, "time", json_real(moment));
-    if (text_is(notice, "event", EVENT_MISSING)) {
-        rangeset_subtract(&ranks, &watch->ended);
-        if (!ranks.count)
-            return;
-        json_object_set_new(notice, "ranks", json_ranks(&ranks));
-        json_object_set_new(notice, "lost",
-                            json_boolean(!strstr(text_or(notice, "reason", ""), "tool ended")));
-        lose_watch(watch, &ranks, text_or(notice, "reason", ""));
-    } else if (!flag_of(notice, "child") && !text_is(notice, "event", EVENT_SIGNALLED)) {
-        rangeset_unite(&watch->ended, &ranks);
-    }
-    if (flag_of(notice, "held")) {
-        if (!watch->held.count)
-            watch->first_held = moment;
-        rangeset_unite(&watch->held, &ranks);
-        /* After the first failure, only a crash is worth waiting for more of its kind. */
-        bool gather = !watch->evidence.stacks || text_is(notice, "event", EVENT_CRASH);
-        watch->review = gather
-                            ? earlier(moment + quiet_seconds, watch->first_held + gathering_seconds)
-                            : earlier(watch->review, moment);
-    }
-    if (watch->held.count && rangeset_size(&watch->ended) == (size_t)watch->job->rank_count)
-        watch->review = moment;
-    json_array_append(watch->evidence.notices, notice);
-}
-
-static int take_notices(struct watch *watch)
-{
-    json_auto_t *notices = watch->job->probe ? probe_notices(watch->job) : json_array();
-
-    JSON_FOREACH (notice, notices)
-        record(watch, notice);
-    return notices ? 0 : -1;
-}
-
-static void name_evidence(struct watch *watch)
-{
-    json_auto_t *all = json_copy(watch->evidence.notices);
-
-    json_array_extend(all, watch->evidence.stacks);
-    name_frames(watch->job, all, watch->options->view.full);
-}
-
-/* FINAL says that the job will be ended, so that a rank in a fault's handler counts as crashed. */
-static void read_ranks(struct watch *watch, bool final)
-{
-    json_t *question = view_question(&watch->options->view, ASK_STACKS);
-
-    json_object_set_new(question, "final", json_boolean(final));
-    progress_begin("reading stacks");
-    json_t *stacks = probe_ask(watch->job, NULL, question, ASK_SECONDS);
-    take_notices(watch);
-
-    /* The manager may have ended our daemons. What was read a moment ago is better than nothing. */
-    bool recent = now() >= watch->allocation_end - allocation_margin_seconds;
-    JSON_FOREACH (event, stacks) {
-        AUTO_RANGESET struct rangeset absent = ranks_of(event);
-        JSON_FOREACH (old, recent && flag_of(event, "absent") ? watch->evidence.stacks : NULL) {
-            AUTO_RANGESET struct rangeset ranks = ranks_of(old);
-            rangeset_intersect(&ranks, &absent);
-            if (!ranks.count || !text_is(old, "event", EVENT_STACK))
-                continue;
-            json_t *kept = json_copy(old);
-            json_object_set_new(kept, "ranks", json_ranks(&ranks));
-            json_array_append_new(stacks, kept);
-        }
-    }
-    json_decref(watch->evidence.stacks);
-    watch->evidence.stacks = stacks;
-    name_evidence(watch);
-    progress_end();
-}
-
-static bool time_is_up(const struct watch *watch)
-{
-    return now() >= watch->allocation_end - 1; /* managers count in whole seconds */
-}
-
-static json_t *current_report(struct watch *watch)
-{
-    watch->evidence.now = now();
-    json_t *report = reach_verdict(watch->job, &watch->evidence);
-
-    json_object_set_new(report, "seconds", json_real(watch->evidence.now - watch->started));
-    if (watch->cores)
-        json_object_set(report, "cores", watch->cores);
-    return report;
-}
+/* A rank that leaves MPI with status 0 is no reason for a launcher to act, and may be none at all.
+ * The others count as waiting for it in vain once they have stalled for so many seconds, and this
+ * share of the time for which they have done without it. */
+static const double desertion_seconds = 2, desertion_share = 0.1;
 
 static void keep_cores(struct watch *watch, json_t *report)
 {
@@ -178,7 +45,7 @@ static void set_outcome(json_t *report, const char *outcome, int signal)
 static void end_with_signal(struct watch *watch, int signal)
 {
     read_ranks(watch, true);
-    watch->report = current_report(watch);
+    watch->report = current_report(watch, true);
     set_outcome(watch->report, signal == SIGTERM && time_is_up(watch) ? "timeout" : "signal",
                 signal);
     watch->status = EXIT_SIGNALLED + signal;
@@ -188,24 +55,27 @@ static void end_with_signal(struct watch *watch, int signal)
 static void end_with_timeout(struct watch *watch, const char *kind, double seconds)
 {
     read_ranks(watch, true);
-    watch->report = current_report(watch);
+    watch->report = current_report(watch, true);
     set_outcome(watch->report, "timeout", 0);
     json_object_set_new(watch->report, kind, json_real(seconds));
     watch->status = EXIT_TIMED_OUT;
 }
 
-static void look_for_stall(struct watch *watch)
+/* For a job that runs on. A rank that has deserted it is blamed if, when last read, another was in
+ * an MPI call. */
+static json_t *interim_report(struct watch *watch)
 {
-    double limit = watch->options->stall;
+    bool is_waited_for = false;
 
-    if (stall_look(&watch->stall, watch->job, &watch->ended, limit) >= limit)
-        end_with_timeout(watch, "stall", limit);
+    JSON_FOREACH (event, watch->evidence.stacks)
+        is_waited_for |= mpi_call_in(event) != NULL;
+    return current_report(watch, is_waited_for);
 }
 
 /* After a failure that is the launcher's to deal with, and before it learns of it. */
 static void keep_evidence(struct watch *watch)
 {
-    json_auto_t *report = current_report(watch);
+    json_auto_t *report = interim_report(watch);
     const json_t *first = json_array_get(json_object_get(report, "failures"), 0);
 
     if (!first)
@@ -235,10 +105,8 @@ static void mark_those_killed_alone(struct watch *watch)
         if (!flag_of(notice, "child"))
             rangeset_subtract(&untouched, &ranks);
     }
-    for (size_t i = watch->reviewed; i < json_array_size(notices); i++)
-        if (untouched.count && !time_is_up(watch))
-            json_object_set_new(json_array_get(notices, i), "alone", json_true());
-    watch->reviewed = json_array_size(notices);
+    JSON_FOREACH (notice, untouched.count && !time_is_up(watch) ? notices : NULL)
+        json_object_set_new(notice, "alone", json_true());
 }
 
 static void release_held(struct watch *watch)
@@ -250,9 +118,12 @@ static void release_held(struct watch *watch)
     watch->review = NEVER;
 }
 
+/* A verdict costs as much as the job is large, and a job's ranks may all exit in turn. */
 static bool has_crashed(struct watch *watch)
 {
-    json_auto_t *report = current_report(watch);
+    if (!rangeset_overlaps(&watch->held, &watch->crashed))
+        return false;
+    json_auto_t *report = current_report(watch, false);
     return text_is(report, "outcome", "crash");
 }
 
@@ -261,34 +132,75 @@ static void review_held(struct watch *watch)
 {
     bool is_first = !watch->reviewed;
 
-    if (!is_first)
-        name_evidence(watch);
-    if (is_first || has_crashed(watch))
-        read_ranks(watch, has_crashed(watch));
-    if (is_first)
+    name_evidence(watch);
+    bool crashed = has_crashed(watch);
+    if (is_first || crashed)
+        read_ranks(watch, crashed);
+    if (is_first) {
         mark_those_killed_alone(watch);
-    if (has_crashed(watch)) {
-        watch->report = current_report(watch);
-    } else {
-        if (is_first)
-            keep_evidence(watch);
-        release_held(watch);
+        crashed = has_crashed(watch);
     }
-    if (is_first)
+    watch->reviewed = true;
+    if (crashed) {
+        watch->report = current_report(watch, true);
+        return;
+    }
+    if (is_first) {
+        keep_evidence(watch);
         watch->note = now() + lone_failure_seconds;
+    }
+    release_held(watch);
 }
 
 static void note_failure(struct watch *watch)
 {
-    json_auto_t *report = current_report(watch);
-    const json_t *first = json_array_get(json_object_get(report, "failures"), 0);
-    AUTO_FREE char *words = first ? words_failure(report, first) : NULL;
-
     watch->note = NEVER;
+    if (watch->noted)
+        return;
+    if (!watch->reviewed)
+        read_ranks(watch, false);
+    json_auto_t *report = interim_report(watch);
+    const json_t *first = json_array_get(json_object_get(report, "failures"), 0);
+    if (!first)
+        return;
+    AUTO_FREE char *words = words_failure(report, first);
+    watch->noted = true;
     stderr_limit_begin();
-    if (words)
-        complain("%s; the job runs on", words);
+    complain("%s; the job runs on", words);
     stderr_limit_end();
+}
+
+/* The job has stalled since a rank deserted it. As ever, only a crash ends it. */
+static void review_desertion(struct watch *watch)
+{
+    read_ranks(watch, false);
+    json_auto_t *report = interim_report(watch);
+
+    watch->desertion_checked_at = now();
+    if (!json_array_size(json_object_get(report, "failures")))
+        return;
+    if (text_is(report, "outcome", "crash"))
+        watch->report = json_incref(report);
+    else if (watch->note == NEVER)
+        watch->note = now();
+    watch->deserted_at = 0;
+}
+
+static void look_for_stall(struct watch *watch)
+{
+    double limit = watch->options->stall ? watch->options->stall : NEVER;
+    double patience = watch->deserted_at
+                          ? desertion_seconds + desertion_share * (now() - watch->deserted_at)
+                          : NEVER;
+
+    watch->stall.next_look = NEVER;
+    if (earlier(limit, patience) == NEVER)
+        return;
+    double still = stall_look(&watch->stall, watch->job, &watch->ended, earlier(limit, patience));
+    if (still >= limit)
+        end_with_timeout(watch, "stall", limit);
+    else if (earlier(still, now() - watch->desertion_checked_at) >= patience)
+        review_desertion(watch);
 }
 
 /* Asks again when the end is near, since a limit can be extended. */
@@ -308,7 +220,7 @@ static void inquire_after_allocation(struct watch *watch)
     if (watch->reviewed)
         return; /* the stacks from the time of a failure say more */
     read_ranks(watch, false);
-    json_auto_t *report = current_report(watch);
+    json_auto_t *report = current_report(watch, false);
     set_outcome(report, "running", 0);
     json_object_set_new(report, "allocation_ending", json_true());
     save_report(watch->options, report);
@@ -466,17 +378,17 @@ static int conclude(struct watch *watch)
         return EXIT_OUR_FAULT;
     }
     take_notices(watch);
-    evidence->job_succeeded = evidence->launcher_status == 0;
     /* Hydra exits as soon as it has sent its kills, so ranks can outlive their launcher. */
     bool some_remain =
         rangeset_size(&watch->ended) < (size_t)watch->job->rank_count && !watch->loss;
     if (some_remain && !watch->reviewed)
         read_ranks(watch, true);
-    else if (!evidence->job_succeeded || watch->reviewed || watch->held.count)
+    evidence->job_succeeded = evidence->launcher_status == 0 && !watch->any_killed;
+    if (!evidence->job_succeeded || watch->reviewed || watch->held.count || watch->left_mpi.count)
         name_evidence(watch);
     if (some_remain || watch->held.count)
         leave(watch);
-    json_auto_t *report = current_report(watch);
+    json_auto_t *report = current_report(watch, true);
     if (time_is_up(watch) && !evidence->job_succeeded &&
         !json_array_size(json_object_get(report, "failures")))
         set_outcome(report, "timeout", 0);
@@ -493,6 +405,7 @@ int run_watched(struct job *job, const struct run_options *options,
                           .options = options,
                           .signals = signals,
                           .evidence = {.notices = json_array(), .launcher_status = -1},
+                          .names = json_object(),
                           .allocation_end = NEVER,
                           .review = NEVER,
                           .warning = NEVER,
@@ -519,6 +432,9 @@ int run_watched(struct job *job, const struct run_options *options,
     json_decref(watch.evidence.stacks);
     rangeset_clear(&watch.ended);
     rangeset_clear(&watch.held);
+    rangeset_clear(&watch.crashed);
+    rangeset_clear(&watch.left_mpi);
+    json_decref(watch.names);
     free(watch.loss);
     return status;
 }

@@ -18,18 +18,19 @@
 /* An event has "event", and the members listed.
  *
  * A stack has frames, innermost first, and any of: thread and program, which name other threads
- * than the main one and other processes than the rank's first; wrapper, for a shell; and aborting,
- * perhaps with a code. A frame is {module, build_id, offset}; the outermost in MPI has "mpi", or
- * "cut" if those inside it were left out; and {gap} stands for the middle of a very deep stack,
- * or with a "note", for Python frames that are missing. A Python frame comes with its names, as
- * {function, file, line, language}. If motion was asked for, a stack may have "moving". */
+ * than the main one and other processes than the rank's first; wrapper, for a shell; uses_mpi, for
+ * a watched process that has MPI and is not known to have finalized it; and aborting, perhaps with
+ * a code. A frame is {module, build_id, offset}; the outermost in MPI has "mpi", or "cut" if those
+ * inside it were left out; and {gap} stands for the middle of a very deep stack, or with a "note",
+ * for Python frames that are missing. A Python frame comes with its names, as {function, file,
+ * line, language}. If motion was asked for, a stack may have "moving". */
 #define EVENT_STACK "stack"
 #define EVENT_STATE "state"     /* state */
 #define EVENT_MISSING "missing" /* reason */
 
 /* Notices. Each may have stacks, of which the first is the thread that it is about; child, if it is
  * about a descendant of the rank; prompted, if the process had been told to end; and held, if the
- * rank waits for ASK_RESUME. */
+ * rank waits for ASK_RESUME. An exit with code 0 has stacks only if it left MPI unfinalized. */
 #define EVENT_CRASH "crash"         /* signal, address, stuck (its handler has not finished) */
 #define EVENT_EXIT "exit"           /* code, unless that is unknown */
 #define EVENT_KILLED "killed"       /* signal; oom, perhaps with memory_bytes */

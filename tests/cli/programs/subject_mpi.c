@@ -1,7 +1,10 @@
-/* An MPI job that hangs or crashes on request:  subject-MPI deadlock|finalize|abort|spawn|loop|fine
+/* An MPI job that hangs or crashes on request:
+ *
+ *   subject-MPI deadlock|finalize|abort [CODE]|crash|crash-at-once|leave|linger|spawn|loop|fine
  */
 #include <mpi.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -24,10 +27,20 @@ static OWN_FRAME void solve(void)
     STAY();
 }
 
-static OWN_FRAME void give_up(void)
+static OWN_FRAME void give_up(int code)
 {
-    MPI_Abort(MPI_COMM_WORLD, 42); /* give_up */
+    MPI_Abort(MPI_COMM_WORLD, code); /* give_up */
     STAY();
+}
+
+static OWN_FRAME void slip(void)
+{
+    nowhere[4] = 1; /* slip */
+}
+
+static OWN_FRAME void walk_out(void)
+{
+    exit(0); /* walk_out */
 }
 
 /* MPI_Finalize calls this. */
@@ -44,6 +57,8 @@ int main(int argc, char **argv)
     MPI_Comm children;
     int rank, key;
 
+    if (strcmp(action, "crash-at-once") == 0)
+        slip();
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Barrier(MPI_COMM_WORLD);
@@ -56,7 +71,11 @@ int main(int argc, char **argv)
         MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &key, NULL);
         MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     } else if (strcmp(action, "abort") == 0 && rank == 2) {
-        give_up();
+        give_up(argc > 2 ? (int)strtol(argv[2], NULL, 10) : 42);
+    } else if (strcmp(action, "crash") == 0 && rank == 2) {
+        slip();
+    } else if (strcmp(action, "leave") == 0 && rank == 2) {
+        walk_out();
     } else if (strcmp(action, "loop") == 0) {
         for (long round = 0; round < 1L << 40; round++)
             solve();
@@ -65,5 +84,9 @@ int main(int argc, char **argv)
     }
     solve();
     MPI_Finalize(); /* main */
+    if (strcmp(action, "linger") == 0 && rank == 0) {
+        dprintf(STDOUT_FILENO, "lingers\n");
+        pause();
+    }
     return 0;
 }
