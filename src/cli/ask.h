@@ -6,8 +6,6 @@
 #include "cli/shared/json.h"
 #include "cli/shared/protocol.h"
 
-#define PROBE_PROGRAM "cti-probe"
-
 enum {
     ASK_SECONDS = 30 /* for every node to answer */
 };

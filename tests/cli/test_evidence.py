@@ -62,6 +62,31 @@ class Hold(Case):
         job.process.send_signal(signal.SIGINT)
         self.assertEqual(job.finish().returncode, 139)
 
+    def advice(self, *command):
+        job = self.start(*command)
+        line = eventually(lambda: re.search(r"until Ctrl-C; (.*)\n", job.stderr))
+        self.assertTrue(line, job.stderr)
+        return line[1]
+
+    @needs("gdb")
+    def test_the_printed_command_leaves_out_a_rank_that_is_exiting(self):
+        for command in [SUBJECT, "exit", "1", "3"], [SUBJECT, "handled", "1", "exit"], ["bash", "-c", f"{SUBJECT} null 1; exit"]:
+            *words, name = self.advice(CTI, "run", "--hold=60", "-n", "2", *command).split("attach with: cti ")[1].split()
+            self.assertIn("[0] $1 = 7", self.cti(*words, "--batch", "-ex", "print 7", name).stdout)
+            self.assertIn("already exiting", self.cti("gdb", "--ranks=1", "--batch", name, status=1).stderr)
+
+    def test_no_command_is_printed_if_all_are_exiting(self):
+        self.assertRegex(self.advice(CTI, "run", "--hold=60", "-n", "1", SUBJECT, "exit", "all", "3"), "^no debugger can attach.*--core")
+
+    def test_under_yama(self):
+        """Its setting is a stand-in, in a mount namespace."""
+        unshare = ["unshare", "-cm", "--keep-caps"]
+        if subprocess.run([*unshare, "true"], capture_output=True).returncode:
+            self.skipTest("user namespaces are not allowed")
+        script = 'mkdir -p kernel/yama && echo 1 >kernel/yama/ptrace_scope && mount --bind kernel /proc/sys/kernel && exec "$@"'
+        advice = self.advice(*unshare, "sh", "-c", script, "sh", CTI, "run", "--hold=60", "-n", "2", SUBJECT, "null", "1")
+        self.assertRegex(advice, "^no debugger can attach, as kernel.yama.ptrace_scope is 1.*cti stacks")
+
     def test_a_job_that_timed_out_is_kept(self):
         job = self.start(CTI, "run", "--timeout=0.3", "--hold=60", "-n", "2", SUBJECT)
         self.assertTrue(eventually(lambda: "attach with: cti gdb" in job.stderr), job.stderr)

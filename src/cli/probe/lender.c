@@ -5,6 +5,7 @@
 #include "cli/probe/answers.h"
 #include "cli/probe/watcher.h"
 #include "cli/shared/loan.h"
+#include "cli/shared/procfs.h"
 #include "common/proc.h"
 
 struct loan {
@@ -46,6 +47,23 @@ static void lend(pid_t pid, int connection)
     if (process->held)
         tracer_release(process);
     tracer_await_leave(pid);
+}
+
+void answer_debuggable(const struct question *question)
+{
+    /* Under Yama a rank has named one ancestor for its tracers, and no later tool descends from it.
+     */
+    int scope = geteuid() ? yama_scope() : 0;
+
+    NODE_FOREACH (rank) {
+        const struct process *process = tracer_process(rank->pid);
+        bool can_be_lent = rank->parked || (process && process->rank && watcher_can_park(process));
+        if (rank_has_ended(rank) || (rank->end_sent && !can_be_lent))
+            continue;
+        send_reply(question, rank->number,
+                   json_pack("{s:o*}", "reason",
+                             scope ? json_sprintf("kernel.yama.ptrace_scope is %d", scope) : NULL));
+    }
 }
 
 static void take_back(struct loan *loan)

@@ -5,6 +5,8 @@
 #include <poll.h>
 #include <stddef.h>
 
+#include "cli/probe/node.h"
+
 void lender_start(void);
 
 /* Appends, as by APPEND, what lender_work waits for. */
@@ -12,5 +14,8 @@ void lender_list_descriptors(struct pollfd **fds, size_t *count);
 
 /* Serves FD if it is one of those. */
 void lender_work(int fd);
+
+/* Tells for which ranks a debugger that is started now would get a loan, and be able to attach. */
+void answer_debuggable(const struct question *question);
 
 #endif

@@ -31,9 +31,11 @@ static const struct {
     const char *name;
     void (*answer)(const struct question *question);
 } answers[] = {
-    {ASK_STACKS, answer_stacks}, {ASK_NAMES, answer_names},   {ASK_USAGE, answer_usage},
-    {ASK_EXEC, answer_exec},     {ASK_WATCH, answer_watch},   {ASK_RESUME, watcher_resume},
-    {ASK_LEAVE, answer_leave},   {ASK_MOTION, answer_motion}, {ASK_CORE, answer_core},
+    {ASK_STACKS, answer_stacks}, {ASK_NAMES, answer_names},
+    {ASK_USAGE, answer_usage},   {ASK_EXEC, answer_exec},
+    {ASK_WATCH, answer_watch},   {ASK_RESUME, watcher_resume},
+    {ASK_LEAVE, answer_leave},   {ASK_MOTION, answer_motion},
+    {ASK_CORE, answer_core},     {ASK_DEBUGGABLE, answer_debuggable},
 };
 
 /* Returns false once the command has gone. */

@@ -97,13 +97,20 @@ void watcher_begin(const struct question *question)
     }
 }
 
+bool watcher_can_park(const struct process *process)
+{
+    const struct thread *faulted = tracer_thread(process->rank->faulted_thread);
+
+    return !is_child(process) && faulted && faulted->stop &&
+           stop_event(faulted->stop) != PTRACE_EVENT_EXIT;
+}
+
 bool watcher_park(struct process *process)
 {
     struct rank *rank = process->rank;
     struct thread *thread, *faulted = tracer_thread(rank->faulted_thread);
 
-    if (is_child(process) || !faulted || !faulted->stop ||
-        stop_event(faulted->stop) == PTRACE_EVENT_EXIT)
+    if (!watcher_can_park(process))
         return false;
     LIST_FOREACH (thread, &process->threads, list)
         if (thread->stop && !stop_event(thread->stop) && is_fault_signal(WSTOPSIG(thread->stop)))

@@ -20,6 +20,7 @@ int watcher_take(struct rank *rank, pid_t pid);
 
 /* Makes a crashed rank that is held stop, and not die, when it is let go. False if it cannot. */
 bool watcher_park(struct process *process);
+bool watcher_can_park(const struct process *process);
 
 /* Does what stops and the passing of time have made due. Returns when to call it again. */
 double watcher_work(void);

@@ -57,20 +57,47 @@ json_t *write_cores(const struct job *job, const char *directory, const json_t *
     return cores;
 }
 
+/* A command that will work: for the rank that crashed, or else for all that a debugger can have. */
+static char *advise(const struct job *job, const json_t *first_failure)
+{
+    json_auto_t *replies =
+        probe_ask(job, NULL, json_pack("{s:s}", "ask", ASK_DEBUGGABLE), ASK_SECONDS);
+    AUTO_RANGESET struct rangeset able = {0}, failed = ranks_of(first_failure);
+    const char *obstacle = NULL;
+
+    JSON_FOREACH (reply, replies) {
+        AUTO_RANGESET struct rangeset ranks = ranks_of(reply);
+        if (text_of(reply, "reason") && !flag_of(reply, "absent"))
+            obstacle = text_of(reply, "reason");
+        else
+            rangeset_unite(&able, &ranks);
+    }
+    if (!able.count && obstacle)
+        return xformat(
+            "no debugger can attach, as %s, but --core DIR works; look with: cti stacks %s",
+            obstacle, job->id);
+    if (!able.count)
+        return xstrdup("no debugger can attach, as every rank is exiting, but --core DIR works");
+    rangeset_intersect(&failed, &able);
+    if (failed.count && !text_is(first_failure, "cause", "exit"))
+        return xformat("attach with: cti gdb --ranks %lld %s", (long long)rangeset_next(&failed, 0),
+                       job->id);
+    if (rangeset_size(&able) == (size_t)job->rank_count)
+        return xformat("attach with: cti gdb %s", job->id);
+    AUTO_FREE char *set = rangeset_format(&able);
+    return xformat("the ranks that have not exited remain; attach with: cti gdb --ranks %s %s", set,
+                   job->id);
+}
+
 void hold_job(const struct job *job, const json_t *report, double seconds, int fatal_signals)
 {
-    const json_t *first = json_array_get(json_object_get(report, "failures"), 0);
-    bool crashed = text_is(first, "cause", "fault") || text_is(first, "cause", "abort");
-    AUTO_RANGESET struct rangeset ranks = ranks_of(first);
-    AUTO_FREE char *option =
-        crashed ? xformat("--ranks %lld ", (long long)rangeset_next(&ranks, 0)) : xstrdup("");
+    AUTO_FREE char *advice = advise(job, json_array_get(json_object_get(report, "failures"), 0));
     AUTO_CLOSE int job_end = cti_getAppDescriptor(job->app);
     struct pollfd fds[] = {{job_end, POLLIN, 0}, {fatal_signals, POLLIN, 0}};
     double end = now() + seconds;
 
     stderr_limit_begin();
-    complain("the job is kept for %g s, or until Ctrl-C; attach with: cti gdb %s%s", seconds,
-             option, job->id);
+    complain("the job is kept for %g s, or until Ctrl-C; %s", seconds, advice);
     stderr_limit_end();
     while (now() < end && poll(fds, COUNT_OF(fds), milliseconds_until(end)) <= 0)
         continue;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/shared/loan.h"
+#include "cli/shared/protocol.h"
 #include "common/files.h"
 #include "common/strv.h"
 
@@ -81,10 +82,16 @@ bool executable_is_one_of(pid_t pid, char *const *names)
     return path && strv_contains(names, basename(path));
 }
 
+int yama_scope(void)
+{
+    AUTO_FREE char *scope = file_read("/proc/sys/kernel/yama/ptrace_scope", NULL);
+    return scope ? (int)strtol(scope, NULL, 10) : 0;
+}
+
 int explain_refusal(pid_t tid)
 {
     pid_t tracer = tracer_of(tid);
-    AUTO_FREE char *scope = file_read("/proc/sys/kernel/yama/ptrace_scope", NULL);
+    int scope = yama_scope();
     AUTO_FREE char *executable = proc_executable(tid);
 
     if (state_letter(tid) == 'Z') {
@@ -94,15 +101,18 @@ int explain_refusal(pid_t tid)
     errno = EPERM;
     if (tracer) {
         AUTO_FREE char *name = proc_line(tracer, "comm");
+        if (strcmp(name, PROBE_PROGRAM) == 0)
+            return failure("cti run holds it, and cannot hand over a process that is already "
+                           "exiting; `cti run --core DIR` saves one");
         return failure("it is already traced by %s; detach that first", name);
     }
     if (!executable)
         return failure("ptrace is refused, as the process is not dumpable: it is set-uid, or has "
                        "cleared PR_SET_DUMPABLE");
-    if (scope && *scope != '0')
+    if (scope)
         return failure(
-            "ptrace is refused, as kernel.yama.ptrace_scope is %c; start the job with "
+            "ptrace is refused, as kernel.yama.ptrace_scope is %d; start the job with "
             "`cti run`, or with `cti gdb` to debug it, which need 1 or less, or have it set to 0",
-            *scope);
+            scope);
     return failure("ptrace is refused, by a seccomp filter or a security module");
 }

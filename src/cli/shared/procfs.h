@@ -24,4 +24,6 @@ bool executable_is_one_of(pid_t pid, char *const *names);
 /* Records why TID could not be traced, and the cure. errno is ESRCH if it has ended. */
 int explain_refusal(pid_t tid);
 
+int yama_scope(void); /* kernel.yama.ptrace_scope, or 0 if there is no Yama */
+
 #endif
