@@ -38,6 +38,7 @@ add_library(cli STATIC
   report/folded.c
   report/html.c
   report/report.c
+  report/rows.c
   report/text.c
   report/tree.c
   report/words.c

@@ -42,6 +42,14 @@ class Crashes(Case):
         self.assertEqual((functions(failure)[0], functions(failure)[-1]), ("descend", "main"))
         self.assertLess(len(self.result.stderr.splitlines()), 15)
 
+    def test_a_deep_mutual_recursion_is_folded_and_counted(self):
+        failure = self.only_failure(self.crash("rally", "all", "5000", ranks=1), signal="SIGSEGV")
+        self.assertEqual(len(failure["frames"]) - 1 + failure["frames"][512]["left_out"], 5004)
+        self.assertLess(len(self.result.stderr.splitlines()), 20)
+        for text in self.result.stderr, self.cti("show", "report.json", "--format=html").stdout:
+            self.assertRegex(text, r"(?s)these 2 frames 25\d times.*frames left out.*39\d\d of them.*#5003\W.*main")
+        self.assertIn(";[frames left out];", self.cti("show", "report.json", "--format=folded").stdout)
+
     def test_every_thread_of_the_failing_rank(self):
         failure = self.only_failure(self.crash("threads", "all", "fault", ranks=1), thread="faulty")
         self.assert_frame(failure, "act_null")
@@ -100,6 +108,10 @@ class Descendants(Case):
     def test_a_program_that_is_killed_under_a_script(self):
         report = self.run_job("-n", "1", "bash", "-c", "sh -c 'kill -KILL $$'; exit $?", status=137)
         self.only_failure(report, signal="SIGKILL")
+
+    def test_the_child_of_a_killed_script_is_no_thread(self):
+        self.run_job("-n", "1", "bash", "-c", f"exec 3< <({SUBJECT}); read <&3; kill -USR1 $$", status=138)
+        self.assertRegex(self.result.stderr, r"Other processes:\n +\[process subject\]")
 
     def test_a_crash_that_the_job_survives(self):
         report = self.run_job("-n", "2", SUBJECT, "child-crash", "all", "0", status=0)

@@ -96,7 +96,7 @@ static void merging_loses_and_repeats_no_rank(void **state)
             json_array_append_new(stacks, stack);
         }
         json_auto_t *groups = merge_stacks(stacks);
-        AUTO_TREE struct tree tree = tree_build(groups);
+        AUTO_TREE struct tree tree = tree_build(groups, NULL);
         AUTO_RANGESET struct rangeset seen = {0};
         size_t ends = 0;
 

@@ -14,7 +14,8 @@ static inline size_t skip_middle(json_t *frames, size_t next, size_t first, size
 {
     if (next != first + FRAMES_AT_EACH_END || end - next <= FRAMES_AT_EACH_END)
         return next;
-    json_array_append_new(frames, json_pack("{s:b}", "gap", true));
+    json_array_append_new(frames, json_pack("{s:b, s:I}", "gap", true, "left_out",
+                                            (json_int_t)(end - FRAMES_AT_EACH_END - next)));
     return end - FRAMES_AT_EACH_END;
 }
 

@@ -27,8 +27,9 @@ static void count_stack(json_t *counts, const json_t *entry)
 
     for (size_t i = json_array_size(frames); i-- > 0;) {
         const json_t *frame = json_array_get(frames, i);
-        AUTO_FREE char *location = words_location(frame, 1);
-        put_name(&line, text_or(frame, "function", *location ? location : words_function(frame)));
+        AUTO_FREE char *location = words_location(frame, (struct repeat){0});
+        bool is_placed = *location && !flag_of(frame, "gap");
+        put_name(&line, text_or(frame, "function", is_placed ? location : words_function(frame)));
     }
     if (!line.size)
         return;

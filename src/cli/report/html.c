@@ -32,7 +32,7 @@ static void put_element(FILE *out, const char *tag, const char *class, char *tex
     free(text);
 }
 
-static void put_frame(FILE *out, const json_t *frame, size_t repeats)
+static void put_frame(FILE *out, const json_t *frame, struct repeat repeat)
 {
     AUTO_FREE char *details =
         xformat("%s, %s+%s, build id %s", text_or(frame, "file", "no source file"),
@@ -44,14 +44,14 @@ static void put_frame(FILE *out, const json_t *frame, size_t repeats)
     fputs("\">", out);
     put_element(out, "b", "", xstrdup(words_function(frame)));
     fputc(' ', out);
-    put_element(out, "i", "", words_location(frame, repeats));
+    put_element(out, "i", "", words_location(frame, repeat));
     fputs("</span>", out);
 }
 
 static void put_name(FILE *out, const struct branch *branch)
 {
     if (branch->frame)
-        put_frame(out, branch->frame, branch->repeats);
+        put_frame(out, branch->frame, branch->repeat);
     else
         put_element(out, "span", "frame", xstrdup(branch->title));
 }
@@ -91,9 +91,10 @@ static void put_branch(FILE *out, const json_t *report, const struct branch *bra
     fputs("</details>\n", out);
 }
 
-static void put_tree(FILE *out, const json_t *report, const char *heading, json_t *groups)
+static void put_tree(FILE *out, const json_t *report, const char *heading, json_t *groups,
+                     const json_t *failure)
 {
-    AUTO_TREE struct tree tree = tree_build(groups);
+    AUTO_TREE struct tree tree = tree_build(groups, failure);
     const struct branch *root = tree.branches[0];
 
     if (root->child_count)
@@ -104,18 +105,17 @@ static void put_tree(FILE *out, const json_t *report, const char *heading, json_
 
 static void put_failure(FILE *out, const json_t *report, const json_t *failure)
 {
-    const json_t *frames = json_object_get(failure, "frames");
+    AUTO_ROWS struct rows rows = rows_of(json_object_get(failure, "frames"), INNERMOST_FIRST);
 
     fputs("<section class=\"failure\"><details open class=\"branch\">", out);
     put_element(out, "summary", "cause", words_failure(report, failure));
-    for (size_t i = 0, repeats; i < json_array_size(frames); i += repeats) {
-        repeats = frames_repeated(frames, i, 1);
-        fprintf(out, "<div class=\"row\"><span class=\"depth\">#%zu</span>", i);
-        put_frame(out, json_array_get(frames, i), repeats);
+    for (size_t i = 0; i < rows.count; i++) {
+        fprintf(out, "<div class=\"row\"><span class=\"depth\">#%zu</span>", rows.rows[i].depth);
+        put_frame(out, rows.rows[i].frame, rows.rows[i].repeat);
         fputs("</div>\n", out);
     }
     fputs("</details>\n", out);
-    put_tree(out, report, "Other threads", json_object_get(failure, "threads"));
+    put_tree(out, report, words_others(failure), json_object_get(failure, "threads"), failure);
     fputs("</section>\n", out);
 }
 
@@ -152,7 +152,7 @@ void print_html(FILE *out, const json_t *report)
     JSON_FOREACH (failure, failures)
         put_failure(out, report, failure);
     put_tree(out, report, json_array_size(failures) ? "The other ranks" : "Stacks",
-             json_object_get(report, "groups"));
+             json_object_get(report, "groups"), NULL);
     JSON_FOREACH (missing, json_object_get(report, "missing"))
         put_element(out, "p", "note", words_missing(report, missing));
     JSON_FOREACH (core, json_object_get(report, "cores"))

@@ -42,9 +42,9 @@ static void print_line(const struct page *page, const char *lead, const char *st
 
 /* Returns the width of what it printed, or would have. */
 static size_t print_frame(const struct page *page, const char *style, const char *name,
-                          const json_t *frame, size_t repeats)
+                          const json_t *frame, struct repeat repeat)
 {
-    AUTO_FREE char *location = frame ? words_location(frame, repeats) : xstrdup("");
+    AUTO_FREE char *location = frame ? words_location(frame, repeat) : xstrdup("");
     AUTO_FREE char *function = printable(name, ""), *place = printable(location, "");
 
     if (page->out)
@@ -77,7 +77,7 @@ static void print_row(struct page *page, const struct branch *branch, const char
     size_t width = width_of(indent) + width_of(joint) +
                    print_frame(page, branch->stands_out ? page->colour->notice : "",
                                branch->frame ? words_function(branch->frame) : branch->title,
-                               branch->frame, branch->repeats);
+                               branch->frame, branch->repeat);
     if (branch_sequel(branch)) {
         if (page->out)
             fputc('\n', page->out);
@@ -116,9 +116,10 @@ static void print_branch(struct page *page, const struct branch *branch, const c
     }
 }
 
-static void print_tree(const struct page *page, json_t *groups, const char *indent)
+static void print_tree(const struct page *page, json_t *groups, const json_t *failure)
 {
-    AUTO_TREE struct tree tree = tree_build(groups);
+    AUTO_TREE struct tree tree = tree_build(groups, failure);
+    const char *indent = failure ? "  " : "";
     const struct branch *root = tree.branches[0];
     struct page pass = {.colour = page->colour, .report = page->report, .column = LEAST_COLUMN};
 
@@ -134,20 +135,20 @@ static void print_tree(const struct page *page, json_t *groups, const char *inde
 
 static void print_failure(const struct page *page, const json_t *failure)
 {
-    const json_t *frames = json_object_get(failure, "frames");
+    AUTO_ROWS struct rows rows = rows_of(json_object_get(failure, "frames"), INNERMOST_FIRST);
     json_t *threads = json_object_get(failure, "threads");
 
     print_line(page, "\n", page->colour->alarm, words_failure(page->report, failure));
-    for (size_t i = 0, repeats; i < json_array_size(frames); i += repeats) {
-        const json_t *frame = json_array_get(frames, i);
-        repeats = frames_repeated(frames, i, 1);
-        fprintf(page->out, "  #%-2zu ", i);
-        print_frame(page, i == 0 ? page->colour->bold : "", words_function(frame), frame, repeats);
+    for (size_t i = 0; i < rows.count; i++) {
+        const struct row *row = &rows.rows[i];
+        fprintf(page->out, "  #%-2zu ", row->depth);
+        print_frame(page, i == 0 ? page->colour->bold : "", words_function(row->frame), row->frame,
+                    row->repeat);
         fputc('\n', page->out);
     }
     if (json_array_size(threads)) {
-        fputs("\n  Other threads:\n", page->out);
-        print_tree(page, threads, "  ");
+        fprintf(page->out, "\n  %s:\n", words_others(failure));
+        print_tree(page, threads, failure);
     }
 }
 
@@ -163,7 +164,7 @@ void print_text(FILE *out, const json_t *report)
         print_failure(&page, failure);
     if (json_array_size(groups)) {
         fputs(json_array_size(failures) ? "\nThe other ranks:\n" : "\n", out);
-        print_tree(&page, groups, "");
+        print_tree(&page, groups, NULL);
     }
     JSON_FOREACH (missing, json_object_get(report, "missing")) {
         print_line(&page, lead, page.colour->notice, words_missing(report, missing));

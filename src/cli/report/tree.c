@@ -4,23 +4,6 @@
 
 #include "cli/report/report.h"
 
-enum {
-    LEAST_REPEATS = 4
-};
-
-size_t frames_repeated(const json_t *frames, size_t index, int step)
-{
-    AUTO_FREE char *key = frame_key(json_array_get(frames, index));
-    size_t count = 1;
-
-    for (const json_t *next; (next = json_array_get(frames, index += (size_t)step)); count++) {
-        AUTO_FREE char *next_key = frame_key(next);
-        if (strcmp(key, next_key) != 0)
-            break;
-    }
-    return count < LEAST_REPEATS ? 1 : count;
-}
-
 struct builder {
     struct tree tree;
     json_t *index; /* from a parent and a key to a branch's number */
@@ -34,17 +17,17 @@ static struct branch *add_branch(struct tree *tree)
 }
 
 static struct branch *descend(struct builder *builder, struct branch *parent, const json_t *frame,
-                              const char *title, size_t repeats)
+                              const char *title, struct repeat repeat)
 {
     AUTO_FREE char *name = frame ? frame_key(frame) : xstrdup(title);
-    AUTO_FREE char *key = xformat("%p %zu %s", (void *)parent, repeats, name);
+    AUTO_FREE char *key = xformat("%p %zu %zu %s", (void *)parent, repeat.rows, repeat.times, name);
 
     if (!json_object_get(builder->index, key)) {
         json_object_set_new_nocheck(builder->index, key,
                                     json_integer((json_int_t)builder->tree.count));
         struct branch *child = add_branch(&builder->tree);
         *child = (struct branch){
-            .frame = frame, .title = frame ? NULL : xstrdup(title), .repeats = repeats};
+            .frame = frame, .title = frame ? NULL : xstrdup(title), .repeat = repeat};
         *APPEND(parent->children, parent->child_count) = child;
     }
     struct branch *branch = builder->tree.branches[number_of(builder->index, key)];
@@ -54,7 +37,7 @@ static struct branch *descend(struct builder *builder, struct branch *parent, co
 
 static struct branch *add_group(struct builder *builder, const json_t *group, bool name_programs)
 {
-    const json_t *frames = json_object_get(group, "frames");
+    AUTO_ROWS struct rows rows = rows_of(json_object_get(group, "frames"), OUTERMOST_FIRST);
     struct branch *at = builder->tree.branches[0];
 
     rangeset_clear(&builder->ranks);
@@ -62,18 +45,16 @@ static struct branch *add_group(struct builder *builder, const json_t *group, bo
     builder->samples = (size_t)number_of(group, "samples");
     if (name_programs && text_of(group, "program")) {
         AUTO_FREE char *title = xformat("[process %s]", text_of(group, "program"));
-        at = descend(builder, at, NULL, title, 1);
+        at = descend(builder, at, NULL, title, (struct repeat){0});
     }
     if (text_of(group, "thread")) {
         AUTO_FREE char *title = xformat("[thread %s]", text_of(group, "thread"));
-        at = descend(builder, at, NULL, title, 1);
+        at = descend(builder, at, NULL, title, (struct repeat){0});
     }
-    if (!json_array_size(frames))
-        at = descend(builder, at, NULL, "[no frames]", 1);
-    for (size_t left = json_array_size(frames), repeats; left > 0; left -= repeats) {
-        repeats = frames_repeated(frames, left - 1, -1);
-        at = descend(builder, at, json_array_get(frames, left - 1), NULL, repeats);
-    }
+    if (!rows.count)
+        at = descend(builder, at, NULL, "[no frames]", (struct repeat){0});
+    for (size_t i = 0; i < rows.count; i++)
+        at = descend(builder, at, rows.rows[i].frame, NULL, rows.rows[i].repeat);
     at->ends_stack = true;
     if (!at->motion || text_is(group, "motion", "moving"))
         at->motion = text_of(group, "motion");
@@ -95,9 +76,9 @@ static int compare_branches(const void *left, const void *right)
     return 0;
 }
 
-static bool has_several_programs(json_t *groups)
+static bool has_several_programs(json_t *groups, const json_t *failure)
 {
-    const char *first = text_or(json_array_get(groups, 0), "program", "");
+    const char *first = text_or(failure ? failure : json_array_get(groups, 0), "program", "");
 
     JSON_FOREACH (group, groups)
         if (strcmp(text_or(group, "program", ""), first) != 0)
@@ -105,10 +86,10 @@ static bool has_several_programs(json_t *groups)
     return false;
 }
 
-struct tree tree_build(json_t *groups)
+struct tree tree_build(json_t *groups, const json_t *failure)
 {
     struct builder builder = {.index = json_object()};
-    bool name_programs = has_several_programs(groups);
+    bool name_programs = has_several_programs(groups, failure);
     struct branch *smallest = NULL;
     size_t least = SIZE_MAX, main_groups = 0;
 

@@ -2,12 +2,12 @@
 #ifndef CTI_CLI_TREE_H
 #define CTI_CLI_TREE_H
 
-#include "cli/shared/json.h"
+#include "cli/report/rows.h"
 
 struct branch {
     const json_t *frame; /* NULL at the root, and where a title stands in its place */
     char *title;         /* a thread or a program */
-    size_t repeats;      /* of the frame, in a recursion */
+    struct repeat repeat;
 
     struct rangeset ranks;
     size_t samples;
@@ -25,13 +25,12 @@ struct tree {
 };
 
 #define AUTO_TREE AUTO(tree_clear)
-struct tree tree_build(json_t *groups);
+
+/* FAILURE is NULL, unless GROUPS are its threads. */
+struct tree tree_build(json_t *groups, const json_t *failure);
 void tree_clear(struct tree *tree);
 
 /* The branch that simply continues this one, or NULL. */
 const struct branch *branch_sequel(const struct branch *branch);
-
-/* How many frames, from the one at INDEX onward in direction STEP, to show as one. */
-size_t frames_repeated(const json_t *frames, size_t index, int step);
 
 #endif

@@ -147,6 +147,21 @@ char *words_failure(const json_t *report, const json_t *failure)
                    thread ? thread : "", cause);
 }
 
+const char *words_others(const json_t *failure)
+{
+    bool threads = false, processes = false;
+
+    JSON_FOREACH (other, json_object_get(failure, "threads")) {
+        bool is_own = text_of(other, "thread") || text_of(failure, "thread");
+        is_own &= strcmp(text_or(other, "program", ""), text_or(failure, "program", "")) == 0;
+        threads |= is_own;
+        processes |= !is_own;
+    }
+    return !processes ? "Other threads"
+           : threads  ? "Other threads and processes"
+                      : "Other processes";
+}
+
 char *words_missing(const json_t *report, const json_t *missing)
 {
     AUTO_FREE char *subject = words_subject(report, missing);
@@ -194,6 +209,8 @@ static char *words_place(const json_t *frame)
 
     if (text_of(frame, "file") && number_of(frame, "line"))
         return xformat("%s:%lld", basename(text_of(frame, "file")), number_of(frame, "line"));
+    if (number_of(frame, "left_out") > 0)
+        return xformat("(%lld of them)", number_of(frame, "left_out"));
     if (!module)
         return xstrdup(offset);
     if (!text_of(frame, "function"))
@@ -201,9 +218,12 @@ static char *words_place(const json_t *frame)
     return xstrdup(flag_of(frame, "cut") ? "" : basename(module));
 }
 
-char *words_location(const json_t *frame, size_t repeats)
+char *words_location(const json_t *frame, struct repeat repeat)
 {
     AUTO_FREE char *place = words_place(frame);
-    return repeats > 1 ? xformat("%s%s(%zu times)", place, *place ? "  " : "", repeats)
-                       : xstrdup(place);
+    const char *space = *place ? "  " : "";
+
+    if (repeat.rows > 1)
+        return xformat("%s%s(these %zu frames %zu times)", place, space, repeat.rows, repeat.times);
+    return repeat.rows ? xformat("%s%s(%zu times)", place, space, repeat.times) : xstrdup(place);
 }

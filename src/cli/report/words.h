@@ -3,13 +3,16 @@
 #ifndef CTI_CLI_WORDS_H
 #define CTI_CLI_WORDS_H
 
-#include "cli/shared/json.h"
+#include "cli/report/rows.h"
 
 /* "job 812.0 timed out after 30 s: 64 ranks on 4 nodes" */
 char *words_headline(const json_t *report);
 
 /* "rank 2 on n1, pid 4411: SIGSEGV at address 0x10" */
 char *words_failure(const json_t *report, const json_t *failure);
+
+/* "Other threads", or whatever else a failure's "threads" are. Not to be freed. */
+const char *words_others(const json_t *failure);
 
 /* "ranks 0-3 on n1 could not be read: ..." */
 char *words_missing(const json_t *report, const json_t *missing);
@@ -29,7 +32,7 @@ char *words_abridge(char *list);
 /* "solve", or "??" */
 const char *words_function(const json_t *frame);
 
-/* "solver.c:88", "libc.so.6", "app+0x11a9" or "", and how often the frame repeats. */
-char *words_location(const json_t *frame, size_t repeats);
+/* "solver.c:88", "libc.so.6", "app+0x11a9" or "", and how often it repeats. */
+char *words_location(const json_t *frame, struct repeat repeat);
 
 #endif

@@ -91,6 +91,33 @@ static OWN_FRAME void act_descend(void)
     STAY();
 }
 
+static int ping(long levels);
+
+static OWN_FRAME int pong(long levels)
+{
+    volatile char room[32] = {2};
+
+    ping(levels - 1);
+    return room[0];
+}
+
+static OWN_FRAME int ping(long levels)
+{
+    volatile char room[64] = {1};
+
+    if (levels == 0)
+        act_null();
+    else
+        pong(levels - 1);
+    return room[0];
+}
+
+static OWN_FRAME void act_rally(void)
+{
+    ping(strtol(argument, NULL, 10));
+    STAY();
+}
+
 static OWN_FRAME void act_plugin(void)
 {
     void (*entry)(void);
@@ -313,6 +340,7 @@ static const struct {
     {"exit", act_exit},
     {"null-call", act_null_call},
     {"descend", act_descend},
+    {"rally", act_rally},
     {"plugin", act_plugin},
     {"handled", act_handled},
     {"handled-null-call", act_handled_null_call},
