@@ -51,7 +51,8 @@ static const struct argp parser = {
         (const struct argp_option[]){
             {"stage", OPTION_STAGE, "PATH", 0, "Send this file or directory too; may be repeated",
              0},
-            {"timeout", 't', "DUR", 0, "Give up on the copies that have not ended after DUR", 0},
+            {"timeout", 't', "DUR", 0,
+             "Kill the copies that still run after DUR, and print what they wrote", 0},
             {0}},
     .parser = parse_option,
     .args_doc = "[JOB] -- PROGRAM [ARGUMENT...]",
@@ -139,7 +140,7 @@ static int print_reply(const struct job *job, const char *program, const cti_rep
 
 static int run_copies(struct job *job, const struct exec_options *options)
 {
-    json_auto_t *body = json_pack("{s:s}", "ask", ASK_EXEC);
+    json_auto_t *body = json_pack("{s:s, s:f}", "ask", ASK_EXEC, "seconds", options->timeout);
     cti_tool_id_t tool = start(job, options, array_at(body, "directories"));
     AUTO_FREE char *question = json_bytes(body);
     int worst = EXIT_SUCCESS;
@@ -147,8 +148,9 @@ static int run_copies(struct job *job, const struct exec_options *options)
     if (!tool)
         return complain_of_error();
     progress_begin("waiting for the program");
-    AUTO_REPLIES cti_replyList_t *list = cti_askTool(
-        tool, NULL, question, strlen(question), options->timeout ? options->timeout : CTI_NO_LIMIT);
+    AUTO_REPLIES cti_replyList_t *list =
+        cti_askTool(tool, NULL, question, strlen(question),
+                    options->timeout ? options->timeout + ASK_SECONDS : CTI_NO_LIMIT);
     progress_end();
     if (!list) {
         library_failure();

@@ -15,6 +15,15 @@ class Endings(Case):
         self.assertEqual((report["outcome"], report["failures"], group["ranks"]), ("timeout", [], "0-1"))
         self.assertIn("sleep", functions(group)[0])
 
+    def test_exec_keeps_what_a_slow_copy_wrote(self):
+        job = self.start(CTI, "run", "-n", "1", SUBJECT, ready=1)
+        for seconds in 0.25, 1, 4, 16:  # on a busy machine, it may not even get to write
+            result = self.cti("exec", job.name, f"--timeout={seconds}", "--", "sh", "-c", "echo partial; sleep 1000", status=124)
+            self.assertIn("timed out after", result.stderr)
+            if result.stdout:
+                break
+        self.assertIn("==\npartial\n", result.stdout)
+
     def test_each_fatal_signal_gives_one_report(self):
         for name in "TERM", "INT", "HUP", "QUIT", "ABRT", "SEGV", "XCPU", "ALRM":
             with self.subTest(name):

@@ -10,6 +10,7 @@
 
 #include "cli/command.h"
 #include "cli/probe/answers.h"
+#include "common/clock.h"
 #include "common/proc.h"
 #include "common/spawn.h"
 #include "common/strv.h"
@@ -21,7 +22,8 @@ enum {
 
 struct output {
     struct writer streams[2];
-    bool too_long;
+    bool too_long, too_slow;
+    double deadline;
 };
 
 static char **environment_with_ranks(void)
@@ -47,7 +49,7 @@ static void collect(struct output *output, const int pipes[2], pid_t child)
     struct pollfd fds[] = {{pipes[0], POLLIN, 0}, {pipes[1], POLLIN, 0}, {pidfd, POLLIN, 0}};
     char buffer[1 << 16];
 
-    while (poll(fds, COUNT_OF(fds), -1) > 0 && (fds[0].revents || fds[1].revents)) {
+    while (poll(fds, COUNT_OF(fds), milliseconds_until(output->deadline)) >= 0) {
         for (int i = 0; i < 2; i++) {
             ssize_t size = fds[i].revents ? read(fds[i].fd, buffer, sizeof buffer) : -1;
             if (size == 0)
@@ -60,6 +62,13 @@ static void collect(struct output *output, const int pipes[2], pid_t child)
                 kill(child, SIGKILL);
                 return;
             }
+        }
+        if (fds[2].revents && !fds[0].revents && !fds[1].revents)
+            return;
+        if (now() >= output->deadline) {
+            output->too_slow = !fds[2].revents;
+            kill(child, SIGKILL);
+            return;
         }
     }
 }
@@ -79,11 +88,12 @@ static int run(char *const *argv, struct output *output)
     close(err[1]);
     if (child > 0) {
         collect(output, (int[]){out[0], err[0]}, child);
-        waitpid(child, &status, 0);
+        /* One that is too slow may be blocked in the kernel, where not even SIGKILL ends it. */
+        waitpid(child, &status, output->too_slow ? WNOHANG : 0);
     }
     close(out[0]);
     close(err[0]);
-    return child > 0 ? shell_status(status) : -1;
+    return child <= 0 ? -1 : output->too_slow ? EXIT_TIMED_OUT : shell_status(status);
 }
 
 /* Directories are staged among the libraries, but belong beside the files. */
@@ -108,15 +118,18 @@ void answer_exec(const struct question *question)
 {
     AUTO_STRV char **argv = proc_arguments(getpid());
     AUTO_WRITER struct writer reply = {0};
-    struct output output = {0};
+    double seconds = json_number_value(json_object_get(question->body, "seconds"));
+    struct output output = {.deadline = seconds ? now() + seconds : NEVER};
 
     int status = link_directories(json_object_get(question->body, "directories"));
     if (status == 0)
         status = strv_count(argv) > 1 ? run(argv + 1, &output) : failure("no program was given");
     if (output.too_long)
         error_set("it was ended for writing more than %d MiB", CTI_MESSAGE_LIMIT >> 20);
+    if (output.too_slow)
+        error_set("it timed out after %g s", seconds);
     put_u32(&reply, status < 0 ? EXIT_CANNOT_RUN : (uint32_t)status);
-    put_text(&reply, status < 0 || output.too_long ? error_text() : "");
+    put_text(&reply, status < 0 || output.too_long || output.too_slow ? error_text() : "");
     for (int i = 0; i < 2; i++) {
         put_bytes(&reply, output.streams[i].data, output.streams[i].size);
         writer_clear(&output.streams[i]);
