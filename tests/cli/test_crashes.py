@@ -1,6 +1,7 @@
 """Which rank is blamed, and for what."""
 import json
 import pathlib
+import shutil
 import signal
 
 from harness import CTI, HERE, SUBJECT, Case, eventually, functions, needs
@@ -132,6 +133,16 @@ class Tracers(Case):
     def test_leak_sanitizer(self):
         self.build("cc", "-fsanitize=address", "-D_GNU_SOURCE", f"-I{HERE}/programs", f"{HERE}/programs/subject.c", "-o", "checked")
         self.assertEqual(self.cti("run", "-n", "1", "sh", "-c", "./checked exit all 0 && exec ./checked exit all 0").stderr, "")
+
+    def test_a_program_that_only_has_a_tracer_s_name(self):
+        shutil.copy(SUBJECT, "rr")
+        self.assert_frame(self.only_failure(self.run_job("-n", "1", "./rr", "null", status=139)), "act_null")
+
+    def test_the_end_of_an_unwatched_rank_is_not_passed_off_as_an_exit(self):
+        shutil.copy(SUBJECT, "strace")
+        (missing,) = self.run_job("-n", "1", "./strace", "null", status=139)["missing"]
+        self.assertIn("unwatched", missing["reason"])
+        self.assertNotIn("had exited", self.result.stderr)
 
     @needs("strace")
     def test_strace(self):

@@ -54,19 +54,21 @@ static bool is_child(const struct process *process)
     return process->pid != process->rank->pid;
 }
 
-/* These trace processes themselves, as LeakSanitizer does too. */
+/* These trace processes themselves, as LeakSanitizer does too. A user's program may be named rr. */
 static bool must_not_be_traced(pid_t pid)
 {
     if (executable_is_one_of(pid, STRV("gdb", "gdbserver", "gdb-multiarch", "cuda-gdb", "rocgdb",
                                        "gdb-oneapi", "lldb", "lldb-server", "strace", "ltrace",
-                                       "rr", "proot")))
+                                       "proot")))
         return true;
     AUTO_FREE char *path = xformat("/proc/%d/exe", pid);
     struct module *program = module_open(path, path);
-    bool checks_leaks =
-        program && module_has_symbol(program, STRV("__asan_init", "__lsan_init"), false);
+    bool traces =
+        program && (module_has_symbol(program, STRV("__asan_init", "__lsan_init"), false) ||
+                    (module_has_symbol(program, STRV("ptrace"), false) &&
+                     executable_is_one_of(pid, STRV("rr"))));
     module_close(program);
-    return checks_leaks;
+    return traces;
 }
 
 int watcher_take(struct rank *rank, pid_t pid)

@@ -335,6 +335,22 @@ static void find_failures(struct inquest *inquest)
     }
 }
 
+static void add_unwatched(const struct inquest *inquest, json_t *events)
+{
+    AUTO_RANGESET struct rangeset ranks = {0};
+
+    for (int rank = 0; rank < inquest->job->rank_count; rank++)
+        if (is(inquest->ends[rank], EVENT_EXIT) && !json_object_get(inquest->ends[rank], "code"))
+            rangeset_add(&ranks, (uint32_t)rank);
+    if (ranks.count)
+        json_array_append_new(
+            events,
+            json_pack("{s:s, s:o, s:s}", "event", EVENT_MISSING, "ranks", json_ranks(&ranks),
+                      "reason",
+                      "it ended unwatched, perhaps by a crash: cti does not trace debuggers, their "
+                      "subjects, set-uid programs or those built with a sanitizer"));
+}
+
 /* A rank is shown as it was read, or else as it was when it ended. */
 static void place_the_others(struct inquest *inquest)
 {
@@ -376,6 +392,7 @@ static void place_the_others(struct inquest *inquest)
         if (unexplained.count)
             add_with_ranks(events, event, &unexplained);
     }
+    add_unwatched(inquest, events);
     job_select_ranks(inquest->job, NULL, &others);
     rangeset_subtract(&others, &inquest->blamed);
     report_add_stacks(inquest->report, inquest->job, events, &others);
