@@ -132,6 +132,7 @@ static void assert_verdict(const char *notices, int status, const char *expected
     assert_non_null(parsed);
     json_auto_t *report = reach_verdict(&job, &(struct evidence){.notices = parsed,
                                                                  .now = 10,
+                                                                 .is_final = status >= 0,
                                                                  .job_succeeded = !status,
                                                                  .launcher_status = status});
     char found[200];
@@ -179,6 +180,67 @@ static void a_child_matters_only_if_its_rank_follows(void **state)
     assert_verdict(CHILD "{'event':'exit','code':1,'ranks':'1','time':9}", 1, "failure exit:1");
 }
 
+#define WITH_MPI "'stacks':[{'uses_mpi':true}]"
+#define LEFT "{'event':'exit','code':0,'ranks':'1'," WITH_MPI "},"
+#define HIDDEN                                                             \
+    "{'event':'crash','signal':11,'child':true,'ranks':'1'," WITH_MPI "}," \
+    "{'event':'exit','code':0,'ranks':'1'},"
+#define STRANDED "{'event':'killed','signal':9,'ranks':'0,2-3'," WITH_MPI "}"
+
+static void leaving_mpi_is_a_failure_only_if_others_needed_it(void **state)
+{
+    (void)state;
+    assert_verdict(LEFT STRANDED, 9, "failure exit:1");
+    assert_verdict(LEFT "{'event':'exit','code':0,'ranks':'0,2-3'," WITH_MPI "}", 0, "success");
+    assert_verdict(LEFT "{'event':'killed','signal':9,'ranks':'0,2-3'}", 137, "signal");
+    assert_verdict(HIDDEN STRANDED, 9, "crash fault:1");
+    assert_verdict(HIDDEN STRANDED, -1, "signal"); /* the job still runs */
+    assert_verdict(HIDDEN "{'event':'exit','code':3,'ranks':'2'}", 3, "failure exit:2");
+}
+
+static void notices_of_children_are_bounded(void **state)
+{
+    (void)state;
+    json_auto_t *notices =
+        json_pack("[{sssssb},{sssssb},{ssss}]", "event", "crash", "ranks", "0", "child", true,
+                  "event", "killed", "ranks", "0-1", "child", true, "event", "exit", "ranks", "2");
+    struct evidence evidence = {.notices = notices};
+
+    for (int i = 0; i < 10000; i++) {
+        json_array_append_new(
+            notices, json_pack("{sssssb}", "event", "killed", "ranks", "0", "child", true));
+        evidence_thin(&evidence, 3);
+        assert_in_range(json_array_size(notices), 4, 64);
+    }
+    assert_string_equal(text_of(json_array_get(notices, 0), "event"), "crash");
+    assert_string_equal(text_of(json_array_get(notices, 1), "ranks"), "1");
+    assert_string_equal(text_of(json_array_get(notices, 2), "event"), "exit");
+}
+
+static void rows_stand_for_every_frame(void **state)
+{
+    (void)state;
+    unsigned seed = 1;
+
+    for (int round = 0; round < 500; round++) {
+        json_auto_t *frames = json_array(), *unfolded = json_array();
+        for (int depth = rand_r(&seed) % 60, cycle = 1 + round % 5; depth > 0; depth--)
+            json_array_append_new(
+                frames, json_pack("{s:o}", "function",
+                                  json_sprintf("%d", rand_r(&seed) % 20 ? depth % cycle : 0)));
+        AUTO_ROWS struct rows rows = rows_of(frames, INNERMOST_FIRST);
+        for (size_t i = 0; i < rows.count; i++) {
+            struct repeat repeat = rows.rows[i].repeat;
+            assert_int_equal(rows.rows[i].depth, json_array_size(unfolded));
+            json_array_append_new(unfolded, json_deep_copy(rows.rows[i].frame));
+            for (size_t j = repeat.rows; j < repeat.rows * repeat.times; j++)
+                json_array_append(
+                    unfolded, json_array_get(unfolded, json_array_size(unfolded) - repeat.rows));
+        }
+        assert_true(json_equal(frames, unfolded));
+    }
+}
+
 static void a_node_is_blamed_only_if_it_went_first(void **state)
 {
     (void)state;
@@ -202,6 +264,9 @@ int main(void)
         cmocka_unit_test(consequences_are_not_blamed),
         cmocka_unit_test(separate_failures_keep_their_order),
         cmocka_unit_test(a_child_matters_only_if_its_rank_follows),
+        cmocka_unit_test(leaving_mpi_is_a_failure_only_if_others_needed_it),
+        cmocka_unit_test(notices_of_children_are_bounded),
+        cmocka_unit_test(rows_stand_for_every_frame),
         cmocka_unit_test(a_node_is_blamed_only_if_it_went_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
