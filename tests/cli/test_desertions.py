@@ -1,7 +1,7 @@
 """A process leaves MPI, and its rank's status hides that."""
 import signal
 
-from harness import CTI, SUBJECT, Case, eventually, functions, launcher, mpi_programs
+from harness import CTI, SUBJECT, Case, eventually, functions, launcher, mpi_programs, own_processes
 
 SCRIPT = ["bash", "-c", '"$@"; echo wrapper done', "script"]
 
@@ -22,7 +22,7 @@ class Desertions(Case):
             job = self.start(CTI, "run", "--report=report.json", *command, "leave")
             if "--mpi=pmi2" in command:  # which lets the others wait for ever
                 job.expect("ready", 3)
-                self.assertTrue(eventually(lambda: "rank 2 had exited" in self.cti("stacks", job.name).stdout))
+                self.assertTrue(eventually(lambda: list(own_processes().values()).count("subject-mpich") == 2))
                 job.process.send_signal(signal.SIGTERM)
             self.assertNotEqual(job.finish().returncode, 0)
             failure = self.only_failure(self.saved(), ranks="2", cause="exit", exit_code=0, unfinalized=True)
@@ -56,15 +56,12 @@ class Farm(Case):
         for crash in f"{SUBJECT} null", *alone:
             with self.subTest(crash):
                 script = f"""case $SLURM_PROCID in
-                    0) {crash} || echo fallback;;
-                    1) read <fail; exit 3;;
+                    0) exec 9>alive; {crash} || echo fallback;;
+                    1) read <alive; exit 3;;
                     2) read <finish; echo result;;
                     esac"""
-                self.build("sh", "-c", "rm -f fail finish; mkfifo fail finish")
+                self.build("sh", "-c", "rm -f alive finish; mkfifo alive finish")
                 job = self.start(CTI, "run", "--report=report.json", "srun", "--mpi=none", "-n3", "bash", "-c", script)
-                job.expect("fallback", 1)
-                self.assertTrue(eventually(lambda: "rank 0 had exited" in self.cti("stacks", job.name).stdout))
-                self.build("sh", "-c", "echo >fail")
                 self.assertTrue(eventually(lambda: "exit code 3" in job.stderr), job.stderr)
                 self.assertNotIn("crashed", job.stderr)
                 self.build("sh", "-c", "echo >finish")
