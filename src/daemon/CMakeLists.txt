@@ -1,7 +1,7 @@
 add_library(inject STATIC inject.c inject_${CMAKE_SYSTEM_PROCESSOR}.S)
 target_link_libraries(inject PUBLIC common)
 
-add_library(gate_rules STATIC gate/meeting.c gate/programs.c gate/relay.c gate/script.c
+add_library(gate_rules STATIC gate/ending.c gate/meeting.c gate/programs.c gate/relay.c gate/script.c
   gate/tokens.c)
 target_link_libraries(gate_rules PRIVATE guest)
 

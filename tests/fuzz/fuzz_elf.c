@@ -10,6 +10,7 @@ void fuzz(struct input input)
     AUTO(dynamic_clear) struct dynamic dynamic = {0};
 
     program_takes_preload(path);
+    program_links_parallel(path);
     REQUIRE(elf_file_open(&file, path) == 0);
     if (!file.elf)
         return;

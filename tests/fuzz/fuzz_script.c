@@ -15,7 +15,8 @@ static void check_gate_rules(struct input input)
         REQUIRE(script.endings[i] >= input.text && script.endings[i] < input.text + input.size);
     script_ends_with(&script, STRV("./app", "1"), STRV("sh", "wrap", "./app"));
     REQUIRE(!script_ends_with(&script, STRV("\n"), STRV("sh")) ||
-            strpbrk(input.text, "$`*?[{~\\\"'"));
+            strpbrk(input.text, "}$`*?[{~\\\"'"));
+    script_has_word(input.text, program_is_shell);
     program_is_wrapper(input.text, "wrapper");
     preload_without_gate(input.text, preload);
     REQUIRE(!strstr(preload, GATE_FILE));

@@ -27,20 +27,11 @@ __attribute__((constructor)) static void find_real_functions(void)
 
 static bool takes_preload(const char *file, bool search)
 {
-    const char *at = gate_getenv(environ, "PATH");
+    char path[PATH_MAX];
 
-    if (!search || strchr(file, '/'))
+    if (!search)
         return program_takes_preload(file);
-    for (at = at ? at : "/bin:/usr/bin";; at++) {
-        char path[PATH_MAX];
-        int length = (int)strcspn(at, ":");
-        snprintf(path, sizeof path, "%.*s%s%s", length, at, length ? "/" : "", file);
-        if (access(path, X_OK) == 0)
-            return program_takes_preload(path);
-        at += length;
-        if (!*at)
-            return true;
-    }
+    return !program_find(file, gate_getenv(environ, "PATH"), path) || program_takes_preload(path);
 }
 
 static bool takes_over(char *const *argv)

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -83,18 +84,83 @@ bool library_is_parallel(const char *path)
     return false;
 }
 
-static bool has_our_loader(int fd, const Elf64_Ehdr *header)
+bool program_find(const char *name, const char *search_path, char path[PATH_MAX])
 {
-    for (unsigned i = 0; header->e_ident[EI_CLASS] == ELFCLASS64 && i < header->e_phnum; i++) {
-        Elf64_Phdr segment;
-        char loader[1024] = "";
-        off_t at = (off_t)(header->e_phoff + i * sizeof segment);
-        if (pread(fd, &segment, sizeof segment, at) == sizeof segment &&
-            segment.p_type == PT_INTERP)
-            return pread(fd, loader, sizeof loader - 1, (off_t)segment.p_offset) > 0 &&
-                   strstr(loader, "/ld-linux");
+    const char *at = strchr(name, '/') ? "" : search_path ? search_path : "/bin:/usr/bin";
+
+    for (;; at++) {
+        int length = (int)strcspn(at, ":");
+        snprintf(path, PATH_MAX, "%.*s%s%s", length, at, length ? "/" : "", name);
+        if (access(path, X_OK) == 0)
+            return true;
+        at += length;
+        if (!*at)
+            return false;
+    }
+}
+
+/* The first of that TYPE; if it is PT_LOAD, the one that has ADDRESS. */
+static bool find_segment(int fd, uint32_t type, uint64_t address, Elf64_Phdr *segment)
+{
+    Elf64_Ehdr header;
+
+    if (pread(fd, &header, sizeof header, 0) != sizeof header ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
+        return false;
+    for (unsigned i = 0; i < header.e_phnum; i++) {
+        off_t at = (off_t)(header.e_phoff + i * sizeof *segment);
+        if (pread(fd, segment, sizeof *segment, at) != sizeof *segment)
+            return false;
+        if (segment->p_type == type &&
+            (type != PT_LOAD || address - segment->p_vaddr < segment->p_filesz))
+            return true;
     }
     return false;
+}
+
+static bool needs_parallel_library(int fd)
+{
+    Elf64_Dyn entries[256] = {0};
+    Elf64_Phdr segment;
+    uint64_t names = 0;
+    size_t count = 0;
+
+    if (!find_segment(fd, PT_DYNAMIC, 0, &segment) ||
+        pread(fd, entries, sizeof entries - sizeof *entries, (off_t)segment.p_offset) < 0)
+        return false;
+    for (; entries[count].d_tag != DT_NULL; count++)
+        if (entries[count].d_tag == DT_STRTAB)
+            names = entries[count].d_un.d_ptr;
+    if (!find_segment(fd, PT_LOAD, names, &segment))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        char name[NAME_MAX + 1] = "";
+        off_t at = (off_t)(segment.p_offset + names - segment.p_vaddr + entries[i].d_un.d_val);
+        if (entries[i].d_tag == DT_NEEDED && pread(fd, name, sizeof name - 1, at) > 0 &&
+            library_is_parallel(name))
+            return true;
+    }
+    return false;
+}
+
+bool program_links_parallel(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    bool links = fd >= 0 && needs_parallel_library(fd);
+
+    if (fd >= 0)
+        close(fd);
+    return links;
+}
+
+static bool has_our_loader(int fd)
+{
+    Elf64_Phdr segment;
+    char loader[1024] = "";
+
+    return find_segment(fd, PT_INTERP, 0, &segment) &&
+           pread(fd, loader, sizeof loader - 1, (off_t)segment.p_offset) > 0 &&
+           strstr(loader, "/ld-linux");
 }
 
 bool program_takes_preload(const char *path)
@@ -111,7 +177,7 @@ bool program_takes_preload(const char *path)
     if (fd < 0)
         return true;
     bool takes = pread(fd, &header, sizeof header, 0) != sizeof header ||
-                 memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || has_our_loader(fd, &header);
+                 memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || has_our_loader(fd);
     close(fd);
     return takes;
 }

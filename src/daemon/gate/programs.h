@@ -3,6 +3,7 @@
 #ifndef CTI_GATE_PROGRAMS_H
 #define CTI_GATE_PROGRAMS_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -28,6 +29,12 @@ bool program_queues_jobs(const char *path);
 
 /* MPI, PMI or SHMEM. */
 bool library_is_parallel(const char *path);
+
+/* Whether the file itself names such a library. */
+bool program_links_parallel(const char *path);
+
+/* Puts in PATH what execvp would run for NAME. SEARCH_PATH may be NULL. */
+bool program_find(const char *name, const char *search_path, char path[PATH_MAX]);
 
 /* False for an ELF file that would start without the gate: static, set-uid, or not for our libc. */
 bool program_takes_preload(const char *path);

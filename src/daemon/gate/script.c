@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "daemon/gate/programs.h"
@@ -14,7 +15,6 @@ enum {
     CALL_LIMIT = 256 /* so that no script takes long to read */
 };
 
-static const char LEADING[] = " if then else elif do while until time command eval ! { ";
 static const char BUILTINS[] =
     " : [ [[ alias break cd continue declare disown echo end exit export false for foreach getopts "
     "hash jobs kill let limit local ml module popd printf pushd pwd read readonly return select "
@@ -28,70 +28,68 @@ struct function {
 struct reading {
     struct script *script;
     size_t programs; /* how many have been met */
-    size_t kept;     /* the endings of earlier branches, which a program does not replace */
+    size_t kept;     /* the first endings, which a program that may not run does not replace */
+    bool exits[SCRIPT_ENDINGS]; /* nor does any replace one that the script exits after */
+    bool has_mpi;
     struct function functions[FUNCTION_LIMIT];
     size_t function_count, calls, call_depth;
 };
 
 /* A compound command, or the whole text. */
 struct block {
-    size_t kept;               /* outside it */
+    size_t kept, kept_in_list; /* outside it, and as the present list found that */
+    size_t first;              /* where the endings of its branches start */
     size_t at_branch, at_list; /* the count of programs at the start of each */
+    size_t full_branches;      /* those with a program */
+    bool branches;
     enum {
         UNPIPED,
         BY_NAME,
         BY_PATH
     } piped; /* the pipeline's program so far */
-    bool after_pipe;
+    bool after_pipe, after_test;
     bool idle, list_is_idle; /* it does not run in the ordinary course */
 };
 
-static bool is_expanded(struct token word)
+/* Such as -c, 5, KILL and $$. */
+static bool is_wrappers_own(struct token word)
 {
-    return token_has_any(token_unquoted(word), "$`*?[{~\\\"'");
+    return *word.text == '-' || isdigit((unsigned char)*word.text) || token_is_assignment(word) ||
+           token_equals(word, "$$") ||
+           strspn(word.text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == word.length;
 }
 
-static bool is_assignment(struct token word)
+/* Finds what the command that starts with WORD and goes on at REST runs, behind any wrappers. */
+static bool find_program(struct token word, struct lexer rest, char path[PATH_MAX])
 {
-    size_t length = 0;
-
-    while (length < word.length &&
-           (isalnum((unsigned char)word.text[length]) || word.text[length] == '_'))
-        length++;
-    return length && length < word.length && strchr("=+[", word.text[length]) &&
-           token_has_any(word, "=");
-}
-
-/* The last part of the path in WORD. */
-static struct token name_in(struct token word, char name[NAME_MAX + 1])
-{
-    const char *slash = memrchr(word.text, '/', word.length);
-    const char *start = slash ? slash + 1 : word.text;
-    struct token last =
-        token_unquoted((struct token){start, word.length - (size_t)(start - word.text), true});
-
-    snprintf(name, NAME_MAX + 1, "%.*s", (int)last.length, last.text);
-    return last;
-}
-
-/* Whether the command that starts with WORD and goes on at REST runs more than a utility. */
-static bool runs_program(struct token word, struct lexer rest, bool sleep_counts)
-{
-    char path[PATH_MAX];
-
-    if (token_among(word, BUILTINS) || *word.text == '(')
+    if (token_among(word, BUILTINS) || strchr("(-", *word.text))
         return false;
     for (bool wrapped = false; word.is_word; word = token_next(&rest), wrapped = true) {
         struct token plain = token_unquoted(word);
-        bool is_option = *word.text == '-' || isdigit((unsigned char)*word.text);
 
-        snprintf(path, sizeof path, "%.*s", (int)plain.length, plain.text);
+        snprintf(path, PATH_MAX, "%.*s", (int)plain.length, plain.text);
+        /* A simple command for `sh -c`. */
+        if (wrapped && !token_has_any(plain, ";&|\n"))
+            path[strcspn(path, " ")] = 0;
         if (!program_is_wrapper(path, "") && !token_equals(word, "exec") &&
-            !(wrapped && (is_option || is_assignment(word))))
-            return !program_is_utility(path) ||
-                   (sleep_counts && strcmp(basename(path), "sleep") == 0);
+            !(wrapped && is_wrappers_own(word)))
+            return true;
     }
     return false;
+}
+
+static void drop_endings(struct reading *reading, size_t from, size_t to)
+{
+    struct script *script = reading->script;
+    size_t count = from < script->count ? from : script->count;
+
+    for (size_t i = count; i < script->count; i++) {
+        if (i < to && !reading->exits[i])
+            continue;
+        reading->exits[count] = reading->exits[i];
+        script->endings[count++] = script->endings[i];
+    }
+    script->count = count;
 }
 
 static void note_program(struct reading *reading, struct block *block, struct token word)
@@ -104,9 +102,31 @@ static void note_program(struct reading *reading, struct block *block, struct to
         return;
     block->piped = by_path ? BY_PATH : BY_NAME;
     reading->programs++;
-    script->count = reading->kept;
-    if (script->count < SCRIPT_ENDINGS)
+    drop_endings(reading, reading->kept, script->count);
+    if (script->count < SCRIPT_ENDINGS) {
+        reading->exits[script->count] = false;
         script->endings[script->count++] = word.text;
+    }
+}
+
+static void note_command(struct reading *reading, struct block *block, struct token word,
+                         struct lexer rest)
+{
+    char name[PATH_MAX], path[PATH_MAX];
+
+    if (token_equals(word, "exit") && block->branches)
+        for (size_t i = reading->kept; i < reading->script->count; i++)
+            reading->exits[i] = true;
+    if (!find_program(word, rest, name))
+        return;
+    if (program_is_utility(name)) {
+        if (!reading->script->count && strcmp(basename(name), "sleep") == 0)
+            note_program(reading, block, word);
+        return;
+    }
+    if (!reading->has_mpi && reading->programs < CALL_LIMIT)
+        reading->has_mpi = program_find(name, getenv("PATH"), path) && program_links_parallel(path);
+    note_program(reading, block, word);
 }
 
 static void skip_newlines(struct lexer *lexer)
@@ -157,10 +177,10 @@ static void read_simple_command(struct reading *reading, struct block *block, st
         reading->call_depth++;
         read_commands(reading, function->body, true);
         reading->call_depth--;
-    } else if (runs && !function &&
-               runs_program(word, *lexer, reading->script->count == reading->kept)) {
-        note_program(reading, block, word);
+    } else if (runs && !function) {
+        note_command(reading, block, word, *lexer);
     }
+    block->after_test = token_among(word, " [ [[ test ") || *word.text == '(';
     /* Such a test has operators of its own. */
     if (token_equals(word, "[["))
         while (word.length && !token_equals(word, "]]"))
@@ -186,40 +206,70 @@ static void read_operator(struct reading *reading, struct block *block, struct t
         block->piped = UNPIPED;
     if (token_among(token, " | || && ")) {
         block->list_is_idle |= token_equals(token, "||") && reading->programs > block->at_list;
+        if (block->after_test)
+            reading->kept = reading->script->count;
         skip_newlines(lexer);
     } else {
+        reading->kept = block->kept_in_list;
         block->list_is_idle = false;
         block->at_list = reading->programs;
     }
 }
 
+static struct block open_block(const struct reading *reading, bool idle)
+{
+    return (struct block){.kept = reading->kept,
+                          .kept_in_list = reading->kept,
+                          .at_list = reading->programs,
+                          .idle = idle};
+}
+
+/* Ends a branch, if one has begun, and begins the next. */
+static void turn_branch(struct reading *reading, struct block *block)
+{
+    if (!block->branches)
+        block->first = reading->script->count;
+    else if (reading->programs > block->at_branch)
+        block->full_branches++;
+    block->branches = true;
+    block->at_branch = reading->programs;
+    block->kept_in_list = reading->kept = reading->script->count;
+}
+
+/* One branch with a program is mostly an afterthought. Several are the script's choice of program.
+ */
+static void close_block(struct reading *reading, struct block *block)
+{
+    if (block->branches)
+        turn_branch(reading, block);
+    if (block->full_branches > 1)
+        drop_endings(reading, block->kept, block->first);
+    reading->kept = block->kept;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): to DEPTH_LIMIT
 static void read_commands(struct reading *reading, const char *text, bool only_one)
 {
-    struct block blocks[DEPTH_LIMIT] = {{.at_list = reading->programs}}, *block = blocks;
+    struct block blocks[DEPTH_LIMIT] = {open_block(reading, false)}, *block = blocks;
     struct lexer lexer = {.at = text};
 
     for (struct token token; (token = token_next(&lexer)).length;) {
         if (token_among(token, " if case do { ( ") && block < blocks + DEPTH_LIMIT - 1) {
-            block[1] = (struct block){.kept = reading->kept,
-                                      .at_branch = reading->programs,
-                                      .at_list = reading->programs,
-                                      .idle = block->idle || block->list_is_idle};
+            block[1] = open_block(reading, block->idle || block->list_is_idle);
             block++;
-        } else if (token_among(token, " else elif ;; ") && reading->programs > block->at_branch) {
-            reading->kept = reading->script->count;
-            block->at_branch = reading->programs;
         }
+        if (token_among(token, " then else case ;; "))
+            turn_branch(reading, block);
 
         if (token_among(token, " fi endif esac done } ) ")) {
             if (block > blocks)
-                reading->kept = (block--)->kept;
+                close_block(reading, block--);
             if (only_one && block == blocks)
                 return;
         } else if (!token.is_word) {
             read_operator(reading, block, token, &lexer);
-        } else if (!token_among(token, LEADING) && !token_equals(token, "case") &&
-                   !is_assignment(token)) {
+        } else if (!token_leads_command(token) && !token_equals(token, "case") &&
+                   !token_is_assignment(token)) {
             if (note_function(reading, token, &lexer))
                 block->list_is_idle = true;
             else
@@ -232,86 +282,27 @@ static void read_commands(struct reading *reading, const char *text, bool only_o
 
 void script_read(struct script *script, const char *text)
 {
+    struct reading reading = {.script = script};
+
     *script = (struct script){.text = text};
-    read_commands(&(struct reading){.script = script}, text, false);
+    read_commands(&reading, text, false);
+    /* That one is known for what it is, so no other may be held in its place. */
+    if (reading.has_mpi)
+        script->count = 0;
 }
 
-/* Whether COMMAND has each of the words at REST that stands for itself, and others only where one
- * does not. */
-static bool has_arguments(char *const *command, struct lexer rest, bool more_may_come)
+bool script_has_word(const char *text, bool (*test)(const char *))
 {
-    for (struct token word; (word = token_next(&rest)).is_word;) {
-        if (is_expanded(word)) {
-            more_may_come = true;
-            continue;
-        }
-        while (more_may_come && *command && !token_equals(token_unquoted(word), *command))
-            command++;
-        if (!*command || !token_equals(token_unquoted(word), *command++))
-            return false;
-    }
-    return more_may_come || !*command;
-}
+    struct lexer lexer = {.at = text};
+    char word[PATH_MAX];
 
-/* Whether TEXT has NAME where a command starts, in a substitution too. */
-static bool spells_out(const char *text, const char *name)
-{
-    for (const char *at = text; *name && (at = strstr(at, name)); at++) {
-        const char *end = at, *start;
-
-        if (!strchr(" \t\r\n;&|<>)`\"'", at[strlen(name)]))
-            continue;
-        while (at > text && at[-1] == '/' && end > text && !strchr(" \t\n;&|(`=", end[-1]))
-            end--;
-        bool stands_apart = end > text && strchr(" \t", end[-1]);
-        while (end > text && strchr(" \t", end[-1]))
-            end--;
-        for (start = end; start > text && !strchr(" \t\n;&|(`", start[-1]);)
-            start--;
-        struct token before = {start, (size_t)(end - start), true};
-        if (!before.length ||
-            (stands_apart && (token_among(before, LEADING) ||
-                              (is_assignment(before) && !token_has_any(before, "\"'")))))
+    for (struct token token; (token = token_unquoted(token_next(&lexer))).length || *lexer.at;) {
+        snprintf(word, sizeof word, "%.*s", (int)token.length, token.text);
+        char *value = token_is_assignment(token) ? word + strcspn(word, "=") : word;
+        value += strspn(value, "=\"'");
+        value[strcspn(value, " ")] = 0;
+        if (test(value))
             return true;
     }
-    return false;
-}
-
-static bool is_among(const char *word, char *const *list)
-{
-    while (*list && strcmp(*list, word) != 0)
-        list++;
-    return *list;
-}
-
-static bool matches(const struct script *script, const char *ending, char *const *command,
-                    char *const *arguments)
-{
-    struct lexer rest = {.at = ending};
-    char name[NAME_MAX + 1];
-    const char *own = basename(command[0]);
-
-    if (!is_expanded(name_in(token_next(&rest), name))) {
-        /* `time` is a program to some shells. */
-        for (char *const *word = command; *word; word++)
-            if (strcmp(basename(*word), name) == 0 && has_arguments(word + 1, rest, false))
-                return word == command || program_is_wrapper(own, "");
-        return false;
-    }
-    if (!has_arguments(command, rest, true))
-        return false;
-    const char *variable = name + strspn(name, "${");
-    if (*name == '$' && *variable && strchr("@*0123456789", *variable))
-        return is_among(command[0], arguments);
-    /* What another variable holds cannot be seen, but is none of the script's other commands. */
-    return !program_is_utility(command[0]) && !program_is_shell(own) &&
-           !spells_out(script->text, own);
-}
-
-bool script_ends_with(const struct script *script, char *const *command, char *const *arguments)
-{
-    for (size_t i = 0; i < script->count; i++)
-        if (matches(script, script->endings[i], command, arguments))
-            return true;
     return false;
 }

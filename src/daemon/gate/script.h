@@ -20,6 +20,10 @@ struct script {
 /* TEXT must last as long as SCRIPT does. */
 void script_read(struct script *script, const char *text);
 
+/* Whether TEST holds for any word outside comments, or for the first of a value that is assigned.
+ */
+bool script_has_word(const char *text, bool (*test)(const char *));
+
 /* Whether COMMAND, which a shell with ARGUMENTS is about to exec, is such an ending. */
 bool script_ends_with(const struct script *script, char *const *command, char *const *arguments);
 

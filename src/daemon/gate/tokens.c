@@ -1,5 +1,6 @@
 #include "daemon/gate/tokens.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #define BLANKS " \t\r"
@@ -39,6 +40,27 @@ struct token token_unquoted(struct token word)
         word.length--;
     }
     return word;
+}
+
+bool token_is_expanded(struct token word)
+{
+    return token_has_any(token_unquoted(word), "$`*?[{~\\\"'");
+}
+
+bool token_is_assignment(struct token word)
+{
+    size_t length = 0;
+
+    while (length < word.length &&
+           (isalnum((unsigned char)word.text[length]) || word.text[length] == '_'))
+        length++;
+    return length && length < word.length && strchr("=+[", word.text[length]) &&
+           token_has_any(word, "=");
+}
+
+bool token_leads_command(struct token word)
+{
+    return token_among(word, " if then else elif do while until time -p command eval ! { ");
 }
 
 /* Arithmetic and the substitution of a process, which read as one word. */

@@ -27,6 +27,14 @@ bool token_among(struct token token, const char *list);
 
 bool token_has_any(struct token token, const char *characters);
 
+/* Whether the shell may turn it into something else than it says. */
+bool token_is_expanded(struct token word);
+
+bool token_is_assignment(struct token word);
+
+/* A word such as `then` or `time`, after which the command is yet to come. */
+bool token_leads_command(struct token word);
+
 /* Without a quote at either end. */
 struct token token_unquoted(struct token word);
 

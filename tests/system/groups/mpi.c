@@ -43,6 +43,18 @@ TEST(child_of_a_script_is_the_rank)
     assert_unharmed(job);
 }
 
+/* By its text alone, the script is there to run the other program. */
+TEST(named_in_a_script_before_another_program)
+{
+    char *line = mpi_programs()[0], *name = GOT(strchr(line, '@'));
+    shell("ln -s %s rank; cp /bin/true other", program(name + 1));
+    write_script("wrap", "shift; (sleep 0.1; ./rank \"$@\") & ./other; wait $!");
+    struct job *job = held(1, 2, text("%.*s ./wrap %s", (int)(name - line), line, name));
+    release(job);
+    assert_true_table(job);
+    assert_unharmed(job);
+}
+
 TEST(attached)
 {
     need("attach");
