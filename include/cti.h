@@ -408,8 +408,8 @@ typedef struct {
 /* An array with an entry for each rank, to be released by free. */
 cti_process_t *cti_getAppProcesses(cti_app_id_t app);
 
-/* As cti_killApp, for some of the ranks. The signal goes to each one's program, and not to a script
- * around it. Under CTI_HOLD_FIRST_PROCESS, a script that traps the signal gets it too. */
+/* As cti_killApp, for some of the ranks. The signal goes to each one's program, and to a script
+ * around it only if that traps it. SIGKILL goes to all of a rank's processes. */
 int cti_signalRanks(cti_app_id_t app, const char *ranks, int signal);
 
 /* Waits for the job to end. Returns 0 if it has, 2 if it still runs at the limit, 1 on failure.

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/proc.h"
 #include "common/strv.h"
@@ -113,23 +114,33 @@ static bool links_parallel_library(pid_t pid)
     return false;
 }
 
-/* A shell has what it starts in the background ignore SIGINT. */
-static bool is_in_background(pid_t pid)
+static bool input_status(pid_t pid, struct stat *status)
+{
+    AUTO_FREE char *path = xformat("/proc/%d/fd/0", pid);
+    return stat(path, status) == 0;
+}
+
+/* A shell has what it starts in the background ignore SIGINT, and gives a filter a pipe. */
+static bool is_aside(pid_t pid, pid_t wrapper)
 {
     struct proc_status status;
-    return proc_status(pid, &status) == 0 && status.ignored & SIGNAL_BIT(SIGINT);
+    struct stat own, wrappers;
+
+    return (proc_status(pid, &status) == 0 && status.ignored & SIGNAL_BIT(SIGINT)) ||
+           (input_status(pid, &own) && S_ISFIFO(own.st_mode) &&
+            (!input_status(wrapper, &wrappers) || own.st_ino != wrappers.st_ino));
 }
 
 /* How much a process looks like the rank's program; 0 for one that cannot be. */
-static int likeness(pid_t pid)
+static int likeness(pid_t pid, pid_t wrapper)
 {
     AUTO_FREE char *executable = proc_executable(pid);
 
     if (executable && program_is_wrapper(executable, node.job.wrapper))
         return 0;
     if (executable && program_is_utility(executable))
-        return 1 + !is_in_background(pid);
-    return links_parallel_library(pid) ? 5 : 3 + !is_in_background(pid);
+        return 1 + !is_aside(pid, wrapper);
+    return links_parallel_library(pid) ? 5 : 3 + !is_aside(pid, wrapper);
 }
 
 /* Of equals it takes the nearest. */
@@ -142,7 +153,7 @@ pid_t discover_program(const struct rank *rank)
     if (rank->alive && is_wrapper(rank->first))
         below = proc_descendants(rank->first);
     for (size_t i = 0; i < below.count; i++) {
-        int own = likeness(below.pids[i]);
+        int own = likeness(below.pids[i], rank->first);
         if (own > best) {
             best = own;
             program = below.pids[i];

@@ -124,25 +124,28 @@ static int signal_first(const struct rank *rank, int signal)
     return rank->alive ? proc_signal(event_get_fd(rank->alive), signal) : 0;
 }
 
-/* A shell that is watched as the rank would die of a signal that is meant for its program. */
-static int signal_through_wrapper(const struct rank *rank, int signal)
+/* bash with a trap on EXIT catches every fatal signal, and then dies of it. */
+static bool traps(pid_t script, int signal)
 {
-    pid_t pid = discover_program(rank);
-    AUTO_CLOSE int program = pid == rank->first ? -1 : proc_open(pid);
-    struct proc_status wrapper;
+    struct proc_status status;
 
-    if (program >= 0 && proc_signal(program, signal) < 0)
-        return -1;
-    bool trapped = proc_status(rank->first, &wrapper) == 0 && wrapper.caught & SIGNAL_BIT(signal);
-    return program < 0 || trapped ? signal_first(rank, signal) : 0;
+    return proc_status(script, &status) == 0 && status.caught & SIGNAL_BIT(signal) &&
+           !(status.caught & SIGNAL_BIT(SIGSYS));
 }
 
-/* Once the program has ended, the script around it stands for the rank. */
+/* A script would die of a signal that is meant for its program, so it gets only those that it has
+ * asked for. Once the program has ended, the script stands for the rank. */
 static int signal_program(const struct rank *rank, int signal)
 {
-    if (node.job.hold == CTI_HOLD_FIRST_PROCESS)
-        return signal_through_wrapper(rank, signal);
-    return proc_ended(rank->pidfd) ? signal_first(rank, signal) : proc_signal(rank->pidfd, signal);
+    pid_t pid = node.job.hold == CTI_HOLD_FIRST_PROCESS ? discover_program(rank) : rank->pid;
+    AUTO_CLOSE int found = pid == rank->pid ? -1 : proc_open(pid);
+    int program = pid == rank->pid ? rank->pidfd : found;
+
+    if (proc_ended(program))
+        return signal_first(rank, signal);
+    if (traps(rank->first, signal))
+        signal_first(rank, signal);
+    return proc_signal(program, signal);
 }
 
 /* The ranks' descendants. A launcher that finds a job's processes by their parents loses these
@@ -174,9 +177,12 @@ static void stop_family(int pidfd, pid_t pid, struct offspring *offspring)
     }
 }
 
-static void stop_whole_ranks(struct offspring *offspring)
+/* These two take NULL for all ranks. */
+static void stop_whole_ranks(const struct rangeset *chosen, struct offspring *offspring)
 {
     for (size_t i = 0; i < rank_count; i++) {
+        if (chosen && !rangeset_contains(chosen, ranks[i]->number))
+            continue;
         if (ranks[i]->alive)
             stop_family(event_get_fd(ranks[i]->alive), ranks[i]->first, offspring);
         else
@@ -184,9 +190,12 @@ static void stop_whole_ranks(struct offspring *offspring)
     }
 }
 
-static void signal_whole_ranks(int signal, const struct offspring *offspring)
+static void signal_whole_ranks(const struct rangeset *chosen, int signal,
+                               const struct offspring *offspring)
 {
     for (size_t i = 0; i < rank_count; i++) {
+        if (chosen && !rangeset_contains(chosen, ranks[i]->number))
+            continue;
         signal_first(ranks[i], signal);
         if (ranks[i]->pidfd >= 0)
             proc_signal(ranks[i]->pidfd, signal);
@@ -220,14 +229,14 @@ int ranks_end(double grace)
     barrier_abandon();
     /* A held rank has nothing to save, and must not be continued. */
     if (!barrier_is_closed()) {
-        stop_whole_ranks(&offspring);
-        signal_whole_ranks(SIGTERM, &offspring);
-        signal_whole_ranks(SIGCONT, &offspring);
+        stop_whole_ranks(NULL, &offspring);
+        signal_whole_ranks(NULL, SIGTERM, &offspring);
+        signal_whole_ranks(NULL, SIGCONT, &offspring);
         if (await_ranks(&offspring, now() + grace))
             return 0;
     }
-    stop_whole_ranks(&offspring);
-    signal_whole_ranks(SIGKILL, &offspring);
+    stop_whole_ranks(NULL, &offspring);
+    signal_whole_ranks(NULL, SIGKILL, &offspring);
     if (!await_ranks(&offspring, now() + RANK_KILL_SECONDS))
         return await_failure("ranks are still there %d s after SIGKILL", RANK_KILL_SECONDS);
     return 0;
@@ -240,6 +249,11 @@ int handle_signal(struct work *work)
 
     get_set(&work->body, &chosen);
     discover_programs();
+    if (signal == SIGKILL) {
+        AUTO(offspring_clear) struct offspring offspring = {0};
+        stop_whole_ranks(&chosen, &offspring);
+        signal_whole_ranks(&chosen, SIGKILL, &offspring);
+    }
     for (size_t i = 0; i < rank_count; i++) {
         const struct rank *rank = ranks[i];
         if (!rangeset_contains(&chosen, rank->number) || (signal == SIGCONT && rank->stopped))

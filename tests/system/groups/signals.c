@@ -28,13 +28,24 @@ TEST(reach_chosen_ranks)
 /* The script starts its program only when the launch has returned, and would die of the signal. */
 TEST(reach_the_program_of_a_script)
 {
-    write_script("late", "until [ -e go ]; do sleep 0.02; done; tail -f /dev/null &\n"
+    write_script("late", "until [ -e go ]; do sleep 0.02; done; ./monitor 300 &\n"
                          "\"$@\"; status=$?; kill $!; exit $status");
+    shell("cp /bin/sleep monitor");
     struct job *job = plan(2, 1, "./late @rank");
     GOT(try_running(job, NULL));
     free(GOT(cti_getAppProcesses(job->app)));
     write_file("go", "");
     await_main(job);
+    OK(cti_killApp(job->app, SIGUSR1));
+    EVENTUALLY(signalled(job, SIGUSR1) == job->ranks);
+    assert_unharmed(job);
+}
+
+TEST(reach_the_program_and_not_its_filter)
+{
+    shell("cp /bin/cat filter");
+    write_file("wrap", "exec > >(./filter); \"$@\"; exit $?\n");
+    struct job *job = running(2, 1, "bash ./wrap @rank");
     OK(cti_killApp(job->app, SIGUSR1));
     EVENTUALLY(signalled(job, SIGUSR1) == job->ranks);
     assert_unharmed(job);
@@ -51,6 +62,18 @@ TEST(reach_the_program_under_a_first_process)
     EVENTUALLY(signalled(job, SIGUSR1) == job->ranks && signalled(job, SIGUSR2) == job->ranks);
     assert_unharmed(job);
     assert_int_equal(count_files("trapped.*"), job->ranks);
+}
+
+TEST(sigkill_ends_a_script_too)
+{
+    write_script("again", "while :; do \"$@\"; done");
+    struct job *job = held(2, 1, "./again @rank");
+    int status;
+    release(job);
+    OK(cti_killApp(job->app, SIGKILL));
+    OK(cti_waitApp(job->app, PATIENCE, &status));
+    assert_int_not_equal(status, 0);
+    assert_int_equal(marked(job, "main"), job->ranks);
 }
 
 TEST(bad_numbers_fail)
