@@ -7,10 +7,6 @@
 #include "common/files.h"
 #include "common/strv.h"
 
-enum {
-    SCRIPT_LIMIT = 2 << 20
-};
-
 char *batch_script_printer(const void *data, size_t size)
 {
     AUTO_FREE unsigned char *text = xcalloc(size / 3 + 2, 4);
@@ -66,8 +62,8 @@ char *batch_script_wrap(const char *path, const char *directives, const char *pr
     struct stat status;
     size_t size;
 
-    if (regular && stat(regular, &status) == 0 && status.st_size > SCRIPT_LIMIT) {
-        error_set("the script %s is past the limit of %d MiB", path, SCRIPT_LIMIT >> 20);
+    if (regular && stat(regular, &status) == 0 && status.st_size > BATCH_SCRIPT_LIMIT) {
+        error_set("the script %s is past the limit of %d MiB", path, BATCH_SCRIPT_LIMIT >> 20);
         return NULL;
     }
     AUTO_FREE char *script = regular ? file_read(regular, &size) : NULL;

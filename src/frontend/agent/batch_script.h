@@ -4,6 +4,10 @@
 
 #include <stddef.h>
 
+enum {
+    BATCH_SCRIPT_LIMIT = 2 << 20
+};
+
 /* The wrapper for the script at PATH. It has DIRECTIVES, then the comments that head the script,
  * where the manager looks for options; then the commands in PREAMBLE; then it becomes the script.
  */

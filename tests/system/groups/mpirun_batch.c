@@ -11,11 +11,8 @@ static char *batch_script(const struct job *job)
                              job->output, launcher, (char *)keep(strv_join(job->argv, " "))));
 }
 
-static void attach_by_number(int nodes)
+static void check_attach(struct job *job, const char *number)
 {
-    struct job *job = plan_with(nodes, 2 * nodes, "", "@rank");
-    char *number = shell("sbatch --parsable --ntasks-per-node=2 %s", batch_script(job));
-
     await_main(job);
     job->app = GOT(cti_attachApp(number));
     assert_true_table(job);
@@ -24,6 +21,12 @@ static void attach_by_number(int nodes)
     write_file(text("%s/finish", job->marks), "");
     OK(cti_waitApp(job->app, PATIENCE, NULL));
     assert_int_equal(marked(job, "done"), job->ranks);
+}
+
+static void attach_by_number(int nodes)
+{
+    struct job *job = plan_with(nodes, 2 * nodes, "", "@rank");
+    check_attach(job, shell("sbatch --parsable --ntasks-per-node=2 %s", batch_script(job)));
 }
 
 TEST(ranks_and_not_relays_are_found)
@@ -50,6 +53,17 @@ TEST(launcher_under_salloc_is_one_job)
     assert_int_equal(wait_child(salloc), 0);
 }
 
+TEST(launcher_that_is_a_step_itself)
+{
+    bool hydra = strcmp(ask_launcher("echo $family"), "hydra") == 0;
+    struct job *job = plan_with(1, 2, hydra ? "-launcher fork" : "--oversubscribe", "@rank");
+    const char *launcher = text("%s", getenv("CTI_LAUNCHER_NAME"));
+
+    batch_script(job);
+    shell("sed -i 's|^%s|srun -n1 &|' batch", launcher);
+    check_attach(job, shell("sbatch --parsable batch"));
+}
+
 TEST(submitting_it_to_be_held_is_refused)
 {
     struct job *job = plan_with(2, 2, "", "@rank");
@@ -57,6 +71,9 @@ TEST(submitting_it_to_be_held_is_refused)
     cti_slurm_ops_t *slurm;
 
     assert_int_equal(cti_open_ops((void **)&slurm), CTI_WLM_SLURM);
-    cti_srunProc_t *step = keep(GOT(slurm->submitBatchScript(script, NULL, NULL)));
+    assert_refused(slurm->submitBatchScript(script, NULL, NULL), NULL, "only under srun");
+
+    write_script("outer", script);
+    cti_srunProc_t *step = keep(GOT(slurm->submitBatchScript("outer", LIST("-N2"), NULL)));
     assert_refused(slurm->registerJobStep(step->jobid, step->stepid), 0, "only under srun");
 }

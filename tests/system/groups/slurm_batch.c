@@ -81,6 +81,19 @@ TEST(submitted_job_that_is_never_registered_ends_with_the_tool)
     assert_held(job);
 }
 
+/* Or the step that another tool waits for, and that the gate holds, would have another number. */
+TEST(failed_attach_takes_no_step_number)
+{
+    uint32_t number =
+        submit_by_hand("", "# no mpirun\n: >begun; until [ -e go ]; do sleep 0.02; done\n"
+                           "srun printenv SLURM_STEP_ID >draft; mv draft step");
+    EVENTUALLY(exists("begun"));
+    assert_refused(cti_attachApp(text("%u", number)), 0, "is running no step");
+    write_file("go", "");
+    EVENTUALLY(exists("step"));
+    assert_string_equal(read_file("step"), "0\n");
+}
+
 TEST(bad_submissions)
 {
     write_script("batch", "true");

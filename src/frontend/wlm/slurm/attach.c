@@ -4,7 +4,6 @@
 
 #include "common/strv.h"
 #include "common/task.h"
-#include "daemon/gate/relay.h"
 #include "frontend/agent/placement.h"
 #include "frontend/agent/requests.h"
 #include "frontend/wlm/slurm/slurm.h"
@@ -107,11 +106,9 @@ static int take_step(struct job *job, const struct slurm_queue *queue,
     const struct slurm_allocation *allocation = slurm_allocation_of(queue, step->job);
     size_t tasks = 0, parts = 0;
 
-    if (program_is_relay(step->name))
+    if (slurm_step_is_mpirun(step))
         return slurm_was_submitted(allocation)
-                   ? failure("job %u starts its ranks with mpirun, but those of a batch script can "
-                             "be held only under srun",
-                             allocation->leader)
+                   ? failure("job %u " HELD_ONLY_UNDER_SRUN, allocation->leader)
                    : slurm_attach_to_mpirun(job, step->job, step);
     slurm_set_id(job, allocation->leader, step->step);
     for (const struct slurm_step *part = step; part < queue->steps + queue->step_count; part++) {
@@ -158,8 +155,14 @@ int slurm_attach(struct job *job, const char *id, double deadline)
 
     if (wanted.step != ANY_STEP || task_cancelled())
         return await_failure("job %s is not running a step %ld", number, wanted.step);
-    if (queue.allocation_count != 1)
-        return failure("job %s is running no step; ranks are started by srun", number);
+    if (queue.allocation_count > 1 && queue.allocations->group < 0)
+        return failure("job %s is running no step; for an mpirun, name one task, as in %s_1",
+                       number, number);
+    if (!slurm_script_has_mpirun(job, queue.allocations->number))
+        return failure(
+            "job %s is running no step; if an mpirun has started its ranks, name that as "
+            "pid:HOST:N",
+            number);
     if (slurm_attach_to_mpirun(job, queue.allocations->number, NULL) < 0)
         return await_failure("job %s is running no step, nor an mpirun that we can reach: %s",
                              number, error_text());

@@ -5,6 +5,8 @@
 #include "common/hostlist.h"
 #include "common/strv.h"
 #include "daemon/gate/meeting.h"
+#include "daemon/gate/relay.h"
+#include "daemon/gate/script.h"
 #include "frontend/agent/batch_script.h"
 #include "frontend/agent/submission.h"
 #include "frontend/wlm/slurm/slurm.h"
@@ -95,9 +97,30 @@ static void cancel(const struct submission *submission)
     free(command_run(STRV("scancel", submission->id), submission->env));
 }
 
+static bool is_srun(const char *word)
+{
+    return strcmp(basename(word), "srun") == 0;
+}
+
+/* On one node it would make no step, and run to its end while we waited for one. */
+static bool has_only_mpirun(const char *path)
+{
+    struct stat status;
+    AUTO_FREE char *text =
+        stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= BATCH_SCRIPT_LIMIT
+            ? file_read(path, NULL)
+            : NULL;
+
+    return text && script_has_word(text, program_may_be_mpirun) && !script_has_word(text, is_srun);
+}
+
 char *slurm_submit(const char *script, char *const *arguments, char *const *added_env,
                    const struct context *context)
 {
+    if (has_only_mpirun(script)) {
+        error_set("%s " HELD_ONLY_UNDER_SRUN, script);
+        return NULL;
+    }
     struct submission *submission = submission_create(&slurm_wlm, context);
     AUTO_FREE char *number =
         submission ? run_sbatch(submission, script, arguments, added_env, context) : NULL;

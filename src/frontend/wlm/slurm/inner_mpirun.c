@@ -5,6 +5,8 @@
 
 #include "common/hostlist.h"
 #include "common/strv.h"
+#include "daemon/gate/relay.h"
+#include "daemon/gate/script.h"
 #include "frontend/wlm/mpirun/mpirun.h"
 #include "frontend/wlm/slurm/slurm.h"
 
@@ -40,20 +42,43 @@ static char *find_srun(const struct job *job, const struct slurm_step *step, pid
     return host;
 }
 
+bool slurm_script_has_mpirun(const struct job *job, uint32_t number)
+{
+    AUTO_STRV char **env = slurm_clean_env(&job->context);
+    AUTO_FREE char *id = xformat("%u", number);
+    AUTO_FREE char *script = command_run(STRV("scontrol", "write", "batch_script", id, "-"), env);
+
+    return script && script_has_word(script, program_may_be_mpirun);
+}
+
+bool slurm_step_is_mpirun(const struct slurm_step *step)
+{
+    return program_is_relay(step->name) || (step->tasks == 1 && program_may_be_mpirun(step->name));
+}
+
+/* Where to look for the launcher. DETAILS are scontrol's of the job. */
+static char *launcher_host(const struct job *job, const struct slurm_step *step,
+                           const char *details, pid_t *pid)
+{
+    if (step)
+        return program_is_relay(step->name) ? find_srun(job, step, pid) : xstrdup(step->nodes);
+    char *host = slurm_field(details, "BatchHost");
+    if (!host)
+        error_set("it has not started");
+    return host;
+}
+
 int slurm_attach_to_mpirun(struct job *job, uint32_t number, const struct slurm_step *step)
 {
     AUTO_FREE char *id = xformat("%u", number), *text = show(job, "job", id);
     AUTO_FREE char *nodes = text ? slurm_field(text, "NodeList") : NULL;
-    AUTO_FREE char *is_batch = text ? slurm_field(text, "BatchFlag") : NULL;
     struct mpirun_lead lead = {0};
 
-    if (!nodes || !is_batch)
+    if (!nodes)
         return text ? failure("scontrol does not show job %s", id) : -1;
-    if (!step && strcmp(is_batch, "0") == 0)
-        return failure("it has no batch script");
-    AUTO_FREE char *host = step ? find_srun(job, step, &lead.pid) : slurm_field(text, "BatchHost");
+    AUTO_FREE char *host = launcher_host(job, step, text, &lead.pid);
     if (!host)
-        return step ? -1 : failure("it has not started");
+        return -1;
     AUTO_FREE char *node = node_among(host, nodes);
     lead.host = node ? node : host;
     lead.is_in_allocation = node != NULL;

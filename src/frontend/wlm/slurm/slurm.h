@@ -9,6 +9,9 @@
 /* For a job whose mpirun needs none. Its id is then JOB alone. */
 #define SLURM_NO_STEP UINT32_MAX
 
+#define HELD_ONLY_UNDER_SRUN \
+    "starts its ranks with mpirun, but those of a batch script can be held only under srun"
+
 struct slurm_job {
     uint32_t job, step;
     bool owns_allocation; /* it was made for this step, or by our batch script */
@@ -43,8 +46,13 @@ int slurm_attach(struct job *job, const char *id, double deadline);
 int slurm_list_pids(struct job *job);
 
 /* inner_mpirun.c */
+bool slurm_step_is_mpirun(const struct slurm_step *step); /* or its relays */
 
-/* STEP is that of the launcher's relays. If it is NULL, the launcher is the batch script's. */
+/* To look on the nodes takes a step number, which another tool may be waiting for. So this is asked
+ * first. The scripts that we submit never have one. */
+bool slurm_script_has_mpirun(const struct job *job, uint32_t number);
+
+/* STEP is that of the launcher or its relays. If it is NULL, the launcher is the batch script's. */
 int slurm_attach_to_mpirun(struct job *job, uint32_t number, const struct slurm_step *step);
 
 /* batch.c */
