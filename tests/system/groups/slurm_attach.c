@@ -20,6 +20,18 @@ TEST(by_job_and_step)
     assert_unharmed(job);
 }
 
+TEST(step_in_which_a_rank_has_ended)
+{
+    write_script("some", "[ $SLURM_PROCID != 1 ] || exit 0; exec \"$@\"");
+    struct job *job = plan(2, 2, "./some @rank");
+    job->ranks = 3;
+    start_by_hand(job);
+    job->app = GOT(attach_by_launcher(job->launcher));
+    assert_int_equal(cti_getNumAppPEs(job->app), 4);
+    assert_contains(on_nodes(job, "echo $RANKS"), "\n2 3\n");
+    assert_unharmed(job);
+}
+
 TEST(ranks_under_a_wrapper_that_forks)
 {
     shell("cp \"$(command -v timeout)\" minder");

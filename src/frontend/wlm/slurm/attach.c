@@ -193,6 +193,14 @@ static int place_listed(struct job *job, struct node *node, const char *listing)
     return 0;
 }
 
+static bool every_node_has_a_rank(const struct tree *tree)
+{
+    for (size_t i = 0; i < tree->node_count; i++)
+        if (!tree->nodes[i]->ranks.count)
+            return false;
+    return true;
+}
+
 int slurm_list_pids(struct job *job)
 {
     const struct slurm_job *slurm = slurm_job_of(job);
@@ -203,6 +211,9 @@ int slurm_list_pids(struct job *job)
     /* In a heterogeneous step it numbers each part's ranks from 0. */
     if (slurm->heterogeneous || slurm->of_mpirun)
         return 0;
+    /* Slurm forks all of a node's tasks before any runs, so those that it now omits have ended. */
+    if (every_node_has_a_rank(job->tree))
+        job->settled_at = 0;
     put_strv(&body, STRV("scontrol", "listpids", step));
     request_send(&request, job->tree, OP_RUN, &body, NULL, 0);
     if (request_await(&request, job->tree) < 0)
