@@ -440,6 +440,9 @@ typedef struct {
     size_t size;
 } cti_reply_t;
 
+/* How the reason for an absence starts if the node is there, but the tool's daemon has ended. */
+#define CTI_TOOL_ENDED "the tool ended with status "
+
 /* Nodes that gave no answer, or whose daemon has ended. */
 typedef struct {
     char *ranks;

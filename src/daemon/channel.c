@@ -102,6 +102,6 @@ int handle_ask(struct work *work)
     if (question.finished)
         return 0;
     if (tool->reported)
-        return failure("the tool ended with status %d", shell_status(tool->child->status));
+        return failure(CTI_TOOL_ENDED "%d", shell_status(tool->child->status));
     return await_failure("the tool did not answer in time");
 }

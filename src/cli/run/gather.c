@@ -1,11 +1,10 @@
 #include "cli/run/gather.h"
 
-#include <string.h>
-
 #include "cli/naming.h"
 #include "cli/output.h"
 #include "cli/run/verdict.h"
 #include "common/clock.h"
+#include "common/strv.h"
 
 /* Ranks that share a bug fail at nearly the same time. To report them together, the first is kept
  * until none has followed for a moment, within a limit. */
@@ -56,8 +55,9 @@ static void record(struct watch *watch, json_t *notice)
         if (!ranks.count)
             return;
         json_object_set_new(notice, "ranks", json_ranks(&ranks));
-        json_object_set_new(notice, "lost",
-                            json_boolean(!strstr(text_or(notice, "reason", ""), "tool ended")));
+        json_object_set_new(
+            notice, "lost",
+            json_boolean(!starts_with(text_or(notice, "reason", ""), CTI_TOOL_ENDED)));
         lose_watch(watch, &ranks, text_or(notice, "reason", ""));
     } else if (!text_is(notice, "event", EVENT_SIGNALLED)) {
         note_end(watch, notice, &ranks);

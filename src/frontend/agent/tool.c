@@ -68,7 +68,7 @@ void tools_take_notice(struct job *job, const struct fold_entry *notice)
     if (!tool)
         return;
     if (notice->value.kind == NOTICE_TOOL_ENDED) {
-        AUTO_FREE char *why = xformat("the tool ended with status %s", notice->value.data);
+        AUTO_FREE char *why = xformat(CTI_TOOL_ENDED "%s", notice->value.data);
         note_gone(tool, &notice->set, why, (int)strtol(notice->value.data, NULL, 10));
     } else if (tool->notices.bytes > UNREAD_LIMIT) {
         tool->overflowed = true;
