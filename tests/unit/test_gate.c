@@ -75,6 +75,7 @@ static const struct {
      {"stdbuf -o L ./app"},
      {"timeout -s KILL 9 cp a b"}},
     {"APP=./app; PRE=./pre\n$PRE\n$APP", {"./app"}, {"./pre"}},
+    {"run() { echo $*; \"$@\"; }; ./pre; run ./app 0", {"./app 0"}, {"./pre", "./other"}},
     {"APP=$(which x); $APP", {"/x/app"}, {NULL}},
     {"c=(./app 0); \"${c[@]}\"", {"./app 0"}, {NULL}},
     {"\"${APP:-./app}\" 0", {"./app 0", "./other 0"}, {NULL}},

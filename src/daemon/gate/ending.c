@@ -121,17 +121,19 @@ static bool may_expand_to(const struct script *script, struct token head, char *
 {
     char *variable = name + strspn(name, "${");
     const char *own = basename(program);
+    bool is_positional = *name == '$' && *variable && strchr("@*0123456789", *variable);
 
-    if (*name == '$' && *variable && strchr("@*0123456789", *variable) &&
-        is_among(program, arguments))
+    if (is_positional && is_among(program, arguments))
         return true;
     if (program_is_utility(program) || program_is_shell(own))
         return false;
     /* As a default, or as the next word after a variable that is empty. */
     if (mentions((struct token){head.text, strcspn(head.text, "\n;&|<>#"), true}, own))
         return true;
-    if (*name == '$' && strchr("@*0123456789", *variable))
-        return false;
+    /* As a function's argument. */
+    if (is_positional)
+        return mentions((struct token){script->text, strlen(script->text), true}, program) &&
+               !spells_out(script->text, own);
 
     size_t length = 0;
     while (*name == '$' && is_in_name(variable[length]))
