@@ -15,7 +15,8 @@ class Desertions(Case):
         for command in self.each_mpi(*SCRIPT):
             report = self.run_job(*command, "crash", status=None)
             self.assert_frame(self.only_failure(report, ranks="2", signal="SIGSEGV"), "slip", "subject_mpi.c")
-            self.assertEqual((report["outcome"], self.result.returncode != 0), ("crash", True))
+            self.assertEqual(report["outcome"], "crash")
+            self.assertNotIn(self.result.returncode, (0, 9, 15, 137, 143))
 
     def test_an_exit_without_finalize(self):
         for command in self.each_mpi():
@@ -33,7 +34,6 @@ class Desertions(Case):
         for command in self.each_mpi():
             report = self.run_job(*command, "abort", "0", status=None)
             self.assertEqual(functions(self.only_failure(report, ranks="2", aborted_job=True)), ["MPI_Abort", "give_up", "main"])
-            self.assertNotEqual(self.result.returncode, 0)
 
     def test_ranks_that_finalized_are_not_blamed_for_one_that_lingers(self):
         for command in self.each_mpi(*SCRIPT):
@@ -50,6 +50,19 @@ class Farm(Case):
         self.build("mkfifo", "go")
         report = self.run_job("srun", "--kill-on-bad-exit", "-n2", "bash", "-c", script, status=3)
         self.only_failure(report, ranks="1")
+
+    def test_a_crash_does_not_end_the_mpirun_of_another_rank(self):
+        for *options, program in mpi_programs()[:1]:
+            inner = f"mpiexec.hydra -launcher fork -hosts localhost -n 2 {program} deadlock"
+            script = f"if [ $SLURM_PROCID = 0 ]; then {program} crash-at-once; exit 0; fi; {inner}"
+            report = self.run_job("--stall=3", "srun", *options, "-n2", "bash", "-c", script, status=124)
+            self.assertEqual((report["outcome"], report["failures"]), ("timeout", []))
+
+    def test_a_program_that_never_began_mpi_need_not_finalize_it(self):
+        for *options, program in mpi_programs():
+            script = f"exec {program} never-begin $([ $SLURM_PROCID = 0 ] || echo wait)"
+            report = self.run_job("--stall=1", "srun", *options, "-n2", "bash", "-c", script, status=124)
+            self.assertEqual(report["failures"], [])
 
     def test_a_crash_that_its_rank_survived_harms_nobody(self):
         alone = [f"{program} crash-at-once" for *_, program in mpi_programs()[:1]]

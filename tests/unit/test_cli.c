@@ -193,9 +193,23 @@ static void leaving_mpi_is_a_failure_only_if_others_needed_it(void **state)
     assert_verdict(LEFT STRANDED, 9, "failure exit:1");
     assert_verdict(LEFT "{'event':'exit','code':0,'ranks':'0,2-3'," WITH_MPI "}", 0, "success");
     assert_verdict(LEFT "{'event':'killed','signal':9,'ranks':'0,2-3'}", 137, "signal");
+    assert_verdict(LEFT "{'event':'signalled','signal':1,'ranks':'0'," WITH_MPI "},"
+                        "{'event':'exit','code':0,'ranks':'0,2-3'}",
+                   0, "success");
     assert_verdict(HIDDEN STRANDED, 9, "crash fault:1");
     assert_verdict(HIDDEN STRANDED, -1, "signal"); /* the job still runs */
     assert_verdict(HIDDEN "{'event':'exit','code':3,'ranks':'2'}", 3, "failure exit:2");
+}
+
+static void an_abort_with_code_0_leaves_the_status_to_the_launcher(void **state)
+{
+    (void)state;
+    json_auto_t *aborted =
+        json_pack("{s:[{s:b, s:i}]}", "failures", "aborted_job", true, "exit_code", 0);
+    json_auto_t *left = json_pack("{s:[{s:i}]}", "failures", "exit_code", 0);
+
+    assert_int_equal(status_of_first_failure(aborted), 0);
+    assert_int_equal(status_of_first_failure(left), 1);
 }
 
 static void notices_of_children_are_bounded(void **state)
@@ -265,6 +279,7 @@ int main(void)
         cmocka_unit_test(separate_failures_keep_their_order),
         cmocka_unit_test(a_child_matters_only_if_its_rank_follows),
         cmocka_unit_test(leaving_mpi_is_a_failure_only_if_others_needed_it),
+        cmocka_unit_test(an_abort_with_code_0_leaves_the_status_to_the_launcher),
         cmocka_unit_test(notices_of_children_are_bounded),
         cmocka_unit_test(rows_stand_for_every_frame),
         cmocka_unit_test(a_node_is_blamed_only_if_it_went_first),

@@ -5,7 +5,7 @@
 #include "cli/probe/space.h"
 
 enum mpi_part {
-    PART_NONE,     /* it has no MPI, has finalized it, or is a helper of the process that has it */
+    PART_NONE,     /* it has no MPI, has finalized it, or is not of the job's world */
     PART_POSSIBLE, /* it has an MPI whose state does not show */
     PART_OPEN      /* it has yet to finish MPI_Finalize */
 };

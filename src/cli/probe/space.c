@@ -129,6 +129,7 @@ static void parse_mapping(struct mapping *mapping, char *at)
     mapping->start = strtoull(at, &at, 16);
     mapping->end = strtoull(at + 1, &at, 16);
     mapping->executable = at[3] == 'x';
+    mapping->is_shared_memory = at[2] == 'w' && at[4] == 's';
     mapping->file_offset = strtoull(at + 5, &at, 16);
     mapping->device = strtoull(at, &at, 16) << 32;
     mapping->device |= strtoull(at + 1, &at, 16);

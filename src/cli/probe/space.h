@@ -9,7 +9,7 @@
 struct mapping {
     uint64_t start, end, file_offset;
     uint64_t device, inode;
-    bool executable;
+    bool executable, is_shared_memory;
     const char *path;
 };
 

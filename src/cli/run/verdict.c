@@ -127,7 +127,8 @@ static void find_stranded(struct inquest *inquest)
             continue;
         }
         RANGESET_FOREACH (rank, &ranks)
-            if (!is_desertion(notice, inquest->ends[rank]))
+            if (!is_desertion(notice, inquest->ends[rank]) &&
+                !(is(notice, EVENT_SIGNALLED) && is_clean_exit(inquest->ends[rank])))
                 rangeset_add(&ended, (uint32_t)rank);
         range_pile_add(&pile, &ended);
     }
@@ -479,7 +480,10 @@ int status_of_first_failure(const json_t *report)
 
     if (name && parse_signal(name, &signal) == 0)
         return EXIT_SIGNALLED + signal;
-    if (!first)
+    /* Some programs stop in this way when all is well. */
+    if (!first ||
+        (flag_of(first, "aborted_job") && json_is_integer(json_object_get(first, "exit_code")) &&
+         number_of(first, "exit_code") == 0))
         return 0;
     int status = (unsigned char)number_of(first, "exit_code");
     return status ? status : EXIT_FAILURE;

@@ -68,7 +68,7 @@ static json_t *interim_report(struct watch *watch)
     bool is_waited_for = false;
 
     JSON_FOREACH (event, watch->evidence.stacks)
-        is_waited_for |= mpi_call_in(event) != NULL;
+        is_waited_for |= uses_mpi(event) && mpi_call_in(event);
     return current_report(watch, is_waited_for);
 }
 
@@ -360,8 +360,8 @@ static int end_job(struct watch *watch)
 /* A launcher gives the highest status, which may be that of a rank that was only killed. */
 static int final_status(const json_t *report, int launcher_status)
 {
-    bool says_little = launcher_status <= 0 || launcher_status == EXIT_SIGNALLED + SIGTERM ||
-                       launcher_status == EXIT_SIGNALLED + SIGKILL;
+    int signal = launcher_status % EXIT_SIGNALLED; /* Hydra gives it bare */
+    bool says_little = launcher_status <= 0 || signal == SIGTERM || signal == SIGKILL;
 
     if (text_is(report, "outcome", "timeout"))
         return EXIT_TIMED_OUT;

@@ -1,6 +1,7 @@
 /* An MPI job that hangs or crashes on request:
  *
  *   subject-MPI deadlock|finalize|abort [CODE]|crash|crash-at-once|leave|linger|spawn|loop|fine
+ *   subject-MPI never-begin [wait]
  */
 #include <mpi.h>
 #include <stdio.h>
@@ -59,6 +60,10 @@ int main(int argc, char **argv)
 
     if (strcmp(action, "crash-at-once") == 0)
         slip();
+    if (strcmp(action, "never-begin") == 0) {
+        dprintf(STDOUT_FILENO, "ready\n");
+        return argc > 2 ? pause() : 0;
+    }
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Barrier(MPI_COMM_WORLD);
