@@ -14,6 +14,10 @@ class Launch(GdbCase):
         self.assertEqual(output.count("#0"), 1)
         self.assertNotIn("finished", output)
 
+    def test_quitting_ends_a_script_with_its_program(self):
+        self.batch(["break main", "continue"], "--", *launcher(2, 1), "bash", "-c", '"$@"; : >next', "script", DEBUGGEE)
+        self.assertFalse(os.path.exists("next"))
+
     def test_a_gdb_that_the_nodes_lack_is_sent(self):
         ours = shutil.copy(shutil.which("gdb"), f"{os.environ['SUITE_HIDDEN']}/hidden-gdb")
         output = self.batch(["break work", "continue", "print round", "continue"], "--gdb", ours,

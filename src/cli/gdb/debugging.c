@@ -300,6 +300,11 @@ void debugging_close(struct debugging *debugging)
     if (debugging->launched && !debugging->live.count &&
         (debugging->ended.count || debugging->detached.count))
         await_job(debugging);
+    /* With their scripts, which would go on to their next commands. */
+    if (debugging->launched && debugging->live.count) {
+        AUTO_FREE char *live = rangeset_format(&debugging->live);
+        cti_signalRanks(debugging->job.app, live, SIGKILL);
+    }
     if (debugging->tool)
         debugging_tell(debugging, &debugging->live, debugging->launched ? GDB_KILL : GDB_DETACH,
                        "");
