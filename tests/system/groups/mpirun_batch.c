@@ -14,7 +14,8 @@ static char *batch_script(const struct job *job)
 static void check_attach(struct job *job, const char *number)
 {
     await_main(job);
-    job->app = GOT(cti_attachApp(number));
+    cti_deregisterApp(GOT(cti_attachApp(number)));
+    job->app = GOT(cti_attachApp(NULL));
     assert_true_table(job);
     OK(cti_killApp(job->app, SIGUSR1));
     EVENTUALLY(signalled(job, SIGUSR1) == job->ranks);

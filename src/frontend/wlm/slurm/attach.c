@@ -158,7 +158,7 @@ int slurm_attach(struct job *job, const char *id, double deadline)
     if (queue.allocation_count > 1 && queue.allocations->group < 0)
         return failure("job %s is running no step; for an mpirun, name one task, as in %s_1",
                        number, number);
-    if (!slurm_script_has_mpirun(job, queue.allocations->number))
+    if (!slurm_script_has_mpirun(queue.allocations->number, &job->context))
         return failure(
             "job %s is running no step; if an mpirun has started its ranks, name that as "
             "pid:HOST:N",

@@ -42,13 +42,31 @@ static char *find_srun(const struct job *job, const struct slurm_step *step, pid
     return host;
 }
 
-bool slurm_script_has_mpirun(const struct job *job, uint32_t number)
+bool slurm_script_has_mpirun(uint32_t number, const struct context *context)
 {
-    AUTO_STRV char **env = slurm_clean_env(&job->context);
+    AUTO_STRV char **env = slurm_clean_env(context);
     AUTO_FREE char *id = xformat("%u", number);
     AUTO_FREE char *script = command_run(STRV("scontrol", "write", "batch_script", id, "-"), env);
 
     return script && script_has_word(script, program_may_be_mpirun);
+}
+
+void slurm_list_batch_mpiruns(struct job_list *jobs, const struct slurm_queue *queue,
+                              const struct context *context)
+{
+    enum {
+        SCRIPTS_LIMIT = 40 /* each costs a command */
+    };
+
+    for (size_t i = 0, read = 0; i < queue->allocation_count && read < SCRIPTS_LIMIT; i++) {
+        const struct slurm_allocation *allocation = &queue->allocations[i];
+        if (!allocation->running || allocation->group >= 0)
+            continue;
+        read++;
+        AUTO_FREE char *id = xformat("%u", allocation->number);
+        if (slurm_script_has_mpirun(allocation->number, context))
+            job_list_add(jobs, &slurm_wlm, id, "mpirun in a batch script");
+    }
 }
 
 bool slurm_step_is_mpirun(const struct slurm_step *step)

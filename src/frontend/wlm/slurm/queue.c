@@ -73,6 +73,7 @@ void slurm_parse_allocations(struct slurm_queue *queue, const char *text)
             .family = number_in(field[PRINTED]),
             .group = heterogeneous ? (int)number_in(field[GROUP]) : -1,
             .user = number_in(field[USER]),
+            .running = strcmp(field[STATE], "RUNNING") == 0,
             .over = strv_contains(STRV("COMPLETING", "COMPLETED", "CANCELLED", "FAILED", "TIMEOUT",
                                        "NODE_FAIL", "OUT_OF_MEMORY", "BOOT_FAIL", "DEADLINE",
                                        "PREEMPTED"),

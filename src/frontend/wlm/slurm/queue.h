@@ -25,7 +25,7 @@ struct slurm_allocation {
     uint32_t family; /* what sbatch printed for it */
     int group;       /* -1 unless heterogeneous */
     uid_t user;
-    bool over;
+    bool running, over;
     double seconds_left; /* negative for no limit */
 };
 

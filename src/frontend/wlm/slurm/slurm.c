@@ -101,6 +101,8 @@ static int list(struct job_list *jobs, const struct context *context)
 
     if (slurm_query(&queue, NULL, context) < 0)
         return -1;
+    if (!queue.step_count)
+        slurm_list_batch_mpiruns(jobs, &queue, context);
     for (const struct slurm_step *step = queue.steps; step < queue.steps + queue.step_count;
          step++) {
         const struct slurm_allocation *allocation = slurm_allocation_of(&queue, step->job);

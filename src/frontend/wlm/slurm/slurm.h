@@ -50,7 +50,11 @@ bool slurm_step_is_mpirun(const struct slurm_step *step); /* or its relays */
 
 /* To look on the nodes takes a step number, which another tool may be waiting for. So this is asked
  * first. The scripts that we submit never have one. */
-bool slurm_script_has_mpirun(const struct job *job, uint32_t number);
+bool slurm_script_has_mpirun(uint32_t number, const struct context *context);
+
+/* For a QUEUE that has no steps. */
+void slurm_list_batch_mpiruns(struct job_list *jobs, const struct slurm_queue *queue,
+                              const struct context *context);
 
 /* STEP is that of the launcher or its relays. If it is NULL, the launcher is the batch script's. */
 int slurm_attach_to_mpirun(struct job *job, uint32_t number, const struct slurm_step *step);
