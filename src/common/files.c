@@ -96,6 +96,25 @@ bool file_unchanged(const struct stat *before, const struct stat *after)
            before->st_mtim.tv_nsec == after->st_mtim.tv_nsec;
 }
 
+static uint64_t nanoseconds_of(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+struct file_stamp file_stamp_of(const struct stat *status)
+{
+    if (!status->st_ctim.tv_nsec)
+        return (struct file_stamp){0};
+    return (struct file_stamp){status->st_ino, nanoseconds_of(status->st_mtim),
+                               nanoseconds_of(status->st_ctim)};
+}
+
+bool file_has_stamp(const struct stat *status, const struct file_stamp *stamp)
+{
+    struct file_stamp own = file_stamp_of(status);
+    return own.changed && memcmp(&own, stamp, sizeof own) == 0;
+}
+
 int file_in_memory(const char *text, char **path)
 {
     int fd = memfd_create("cti-text", MFD_CLOEXEC);

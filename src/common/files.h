@@ -3,6 +3,7 @@
 #define CTI_FILES_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/stat.h>
 
 #include "common/memory.h"
@@ -28,6 +29,16 @@ void file_remove_tree(const char *path);
 
 /* Whether two readings show the same file with no write in between. */
 bool file_unchanged(const struct stat *before, const struct stat *after);
+
+/* What is equal on two hosts only if they see the very same file, as on a shared file system. It is
+ * all zeros where times are too coarse for that, as in many images. */
+struct file_stamp {
+    uint64_t inode, modified, changed;
+};
+
+struct file_stamp file_stamp_of(const struct stat *status);
+bool file_has_stamp(const struct stat *status,
+                    const struct file_stamp *stamp); /* never for zeros */
 
 /* PATH made absolute from DIRECTORY. */
 char *path_from(const char *directory, const char *path);

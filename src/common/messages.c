@@ -106,6 +106,9 @@ void put_offer(struct writer *writer, const struct offer *offer)
     put_u32(writer, offer->executable);
     put_u64(writer, offer->size);
     put_raw(writer, &offer->digest, sizeof offer->digest);
+    put_u64(writer, offer->stamp.inode);
+    put_u64(writer, offer->stamp.modified);
+    put_u64(writer, offer->stamp.changed);
 }
 
 void get_offer(struct reader *reader, struct offer *offer)
@@ -116,6 +119,9 @@ void get_offer(struct reader *reader, struct offer *offer)
     offer->executable = get_u32(reader);
     offer->size = get_u64(reader);
     get_raw(reader, &offer->digest, sizeof offer->digest);
+    offer->stamp.inode = get_u64(reader);
+    offer->stamp.modified = get_u64(reader);
+    offer->stamp.changed = get_u64(reader);
 }
 
 void put_tool_start(struct writer *writer, const struct tool_start *start)

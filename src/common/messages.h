@@ -6,6 +6,7 @@
 #include "cti.h"
 
 #include "common/digest.h"
+#include "common/files.h"
 #include "common/wire.h"
 
 /* How a daemon tells a job's ranks from the other processes on its node. */
@@ -76,6 +77,7 @@ struct offer {
     bool executable;
     uint64_t size;
     struct digest digest;
+    struct file_stamp stamp; /* of the source */
 };
 
 void put_offer(struct writer *writer, const struct offer *offer);

@@ -150,7 +150,8 @@ static bool take_in_place(struct item *item)
     /* A library that the site installed will stay. The user's own may be rebuilt or removed. */
     if (offer->kind == OFFER_DEPENDENCY && status.st_uid != getuid())
         return item->linked =
-                   has_content(offer->source, offer) && symlink(offer->source, item->waiting) == 0;
+                   (file_has_stamp(&status, &offer->stamp) || has_content(offer->source, offer)) &&
+                   symlink(offer->source, item->waiting) == 0;
     return copy_from(offer->source, item);
 }
 

@@ -64,6 +64,7 @@ static int hash_files(void *context)
             digest_file(offer->source, &offer->digest, &file->status) < 0)
             return -1;
         offer->size = (uint64_t)file->status.st_size;
+        offer->stamp = file_stamp_of(&file->status);
         offer->executable = file->status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH);
         transfer->reading_seconds +=
             (double)offer->size / SLOWEST_BYTES_PER_SECOND + 1.0 / SLOWEST_FILES_PER_SECOND;
