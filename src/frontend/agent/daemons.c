@@ -180,6 +180,8 @@ void daemons_await_end(struct job *job, bool dismissed)
     while (job->daemon_starts) {
         AUTO_FREE struct daemon_start *start = job->daemon_starts;
         job->daemon_starts = start->next;
+        if (job->starter_may_hang && (dismissed || job_has_ended(job)))
+            child_signal(start->command->child, SIGKILL);
         AWAIT(start->command->child->ended, deadline);
         command_destroy(start->command);
     }

@@ -34,6 +34,7 @@ struct job {
     char *launcher_host;     /* NULL for this one */
     struct rank_probe probe; /* empty where the launcher lists every rank */
     bool stopped_at_exec, native_barrier, killed_with_job; /* see struct job_setup */
+    bool starter_may_hang;  /* the command that started the daemons may miss their end */
     bool continue_releases; /* SIGCONT for all ranks opens the barrier */
     double settled_at;      /* from then on, a rank that cannot be found has ended */
     void *manager_data;

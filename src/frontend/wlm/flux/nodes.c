@@ -79,6 +79,8 @@ int flux_start_daemons(struct job *job, const struct flux_record *record, bool s
     AUTO_STRV char **argv = strv_copy(STRV(flux->instance.program, "exec", "--rank", list));
     if (flux->is_guest)
         strv_extend(&argv, STRV("--jobid", flux->id));
+    /* A shell that ends with its ranks never tells it, and it only passes SIGTERM on. */
+    job->starter_may_hang = flux->is_guest;
     /* It keeps standard output in a buffer, where a node's call for the daemon would stay. */
     strv_extend(&argv, STRV("/bin/sh", "-c", "exec \"$@\" >&2", "sh"));
     AUTO_STRV char **env = strv_copy(flux->instance.env);
