@@ -1,5 +1,6 @@
 #include "frontend/agent/daemons.h"
 
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
