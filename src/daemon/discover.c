@@ -131,16 +131,27 @@ static bool is_aside(pid_t pid, pid_t wrapper)
             (!input_status(wrapper, &wrappers) || own.st_ino != wrappers.st_ino));
 }
 
-/* How much a process looks like the rank's program; 0 for one that cannot be. */
-static int likeness(pid_t pid, pid_t wrapper)
+/* How much a process looks like the rank's program, in rising order. */
+enum likeness {
+    WRAPPER,
+    UTILITY_ASIDE,
+    UTILITY,
+    PROGRAM_ASIDE,
+    PROGRAM,
+    PARALLEL_PROGRAM
+};
+
+static enum likeness likeness_of(pid_t pid, pid_t wrapper)
 {
     AUTO_FREE char *executable = proc_executable(pid);
 
     if (executable && program_is_wrapper(executable, node.job.wrapper))
-        return 0;
+        return WRAPPER;
     if (executable && program_is_utility(executable))
-        return 1 + !is_aside(pid, wrapper);
-    return links_parallel_library(pid) ? 5 : 3 + !is_aside(pid, wrapper);
+        return is_aside(pid, wrapper) ? UTILITY_ASIDE : UTILITY;
+    if (links_parallel_library(pid))
+        return PARALLEL_PROGRAM;
+    return is_aside(pid, wrapper) ? PROGRAM_ASIDE : PROGRAM;
 }
 
 /* Of equals it takes the nearest. */
@@ -148,12 +159,12 @@ pid_t discover_program(const struct rank *rank)
 {
     AUTO_PIDS struct pid_list below = {0};
     pid_t program = rank->first;
-    int best = 0;
+    enum likeness best = WRAPPER;
 
     if (rank->alive && is_wrapper(rank->first))
         below = proc_descendants(rank->first);
     for (size_t i = 0; i < below.count; i++) {
-        int own = likeness(below.pids[i], rank->first);
+        enum likeness own = likeness_of(below.pids[i], rank->first);
         if (own > best) {
             best = own;
             program = below.pids[i];

@@ -249,6 +249,7 @@ int handle_signal(struct work *work)
 
     get_set(&work->body, &chosen);
     discover_programs();
+    /* A script would otherwise go on to its next command. The loop below finds any refusal. */
     if (signal == SIGKILL) {
         AUTO(offspring_clear) struct offspring offspring = {0};
         stop_whole_ranks(&chosen, &offspring);
