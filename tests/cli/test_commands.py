@@ -123,7 +123,9 @@ class Mpi(Case):
 
     def test_abort(self):
         for command in self.each_mpi():
-            report = self.run_job(*command, "abort", status=None)
+            # With Open MPI's own second between SIGTERM and SIGKILL, which the suite takes away.
+            patient = {**os.environ, "OMPI_MCA_odls_base_sigkill_timeout": "1"}
+            report = self.run_job(*command, "abort", status=None, env=patient)
             failure = self.only_failure(report, ranks="2", cause="exit", exit_code=42)
             self.assertEqual(functions(failure), ["MPI_Abort", "give_up", "main"])
             self.assert_frame(failure, "give_up", "subject_mpi.c")
